@@ -13,10 +13,12 @@ type Bitmap []byte
 func NewBitmap(n int, signers ...int) Bitmap {
 	b := make(Bitmap, (n+7)/8)
 	for _, i := range signers {
-		b[i/8] |= 1 << (i % 8)
+		b.add(i)
 	}
 	return b
 }
+
+func (b Bitmap) add(i int) { b[i/8] |= 1 << (i % 8) }
 
 // Has reports whether validator i is named.
 func (b Bitmap) Has(i int) bool { return i >= 0 && i/8 < len(b) && b[i/8]&(1<<(i%8)) != 0 }
