@@ -1,0 +1,35 @@
+package graph
+
+import "errors"
+
+// The kinds of refusal, for [errors.Is].
+var (
+	ErrInvalid       = errors.New("invalid operation")
+	ErrLimit         = errors.New("outside a limit")
+	ErrCycle         = errors.New("dependency cycle")
+	ErrUnknownParent = errors.New("unknown parent")
+	ErrDuplicateTask = errors.New("repeated task id")
+	ErrExists        = errors.New("another graph has that name")
+	ErrNotFound      = errors.New("no such graph or task")
+	ErrForbidden     = errors.New("forbidden")
+	ErrStaleToken    = errors.New("stale token")
+	ErrCancelled     = errors.New("task cancelled")
+	ErrNoRoom        = errors.New("no room for the result")
+)
+
+// An Error is a refusal. A refused operation has changed nothing.
+type Error struct {
+	// Kind is one of this package's Err variables.
+	Kind error `json:"-"`
+	// Graph and Task say what the refusal is about, where it is about one.
+	Graph string `json:"graph,omitempty"`
+	Task  string `json:"task,omitempty"`
+	// Message says what happened and what to do. Users' text in it is quoted.
+	Message string `json:"message"`
+}
+
+// Error returns the message.
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns the kind.
+func (e *Error) Unwrap() error { return e.Kind }

@@ -1,0 +1,138 @@
+package graph
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+
+	"github.com/hotgraph/hotgraph/internal/wire"
+)
+
+// Check returns the [*Error] with which any machine would refuse the graph,
+// whatever its state, or nil.
+func Check(name string, tasks []Task) error {
+	_, err := SubmitOp(name, tasks)
+	return err
+}
+
+// SubmitOp commits a graph, all or nothing, under "NAME" or "ORG/NAME". Tasks
+// come in any order. It fails as [Check] does. Its result is a [*Submitted].
+func SubmitOp(name string, tasks []Task) ([]byte, error) {
+	if _, _, no := splitName([]byte(name)); no != nil {
+		return nil, no.explain()
+	}
+	op, no := encodeSubmit(name, tasks)
+	if no != nil {
+		return nil, no.in(name).explain()
+	}
+	return op, nil
+}
+
+// encodeSubmit writes the layout that readPlan describes, and has readPlan judge it.
+// Parents are resolved here, once, so that no validator hashes an edge.
+func encodeSubmit(name string, tasks []Task) ([]byte, *refusal) {
+	const numbers = 8 // a guess at what a task's lengths and indexes take
+	var size, edges int64
+	for i := range tasks {
+		size += int64(len(tasks[i].ID) + len(tasks[i].Input))
+		edges += int64(len(tasks[i].After))
+	}
+	if no := cmp.Or(tasksField.check(int64(len(tasks))), sizeField.check(size)); no != nil {
+		return nil, no
+	}
+	var tables tables
+	policyOf := make([]uint32, len(tasks))
+	for i := range tasks {
+		var no *refusal
+		if i > 0 && sameSettings(&tasks[i], &tasks[i-1]) {
+			policyOf[i] = policyOf[i-1]
+		} else if policyOf[i], no = tables.add(&tasks[i]); no != nil {
+			return nil, cmp.Or(idField.checkText([]byte(tasks[i].ID)), no.at([]byte(tasks[i].ID)))
+		}
+	}
+	var position map[string]int
+	if edges > 0 {
+		position = make(map[string]int, len(tasks))
+		for i := range tasks {
+			position[tasks[i].ID] = i
+		}
+	}
+
+	op := startOp(opSubmit, name, len(tables.routes)+len(tables.policies)+numbers*len(tasks)+int(size+2*edges))
+	start := len(op)
+	op = append(wire.AppendInt(op, len(tables.routeIndex)), tables.routes...)
+	op = append(wire.AppendInt(op, len(tables.policyIndex)), tables.policies...)
+	op = wire.AppendInt(op, len(tasks))
+	var parents []int
+	var unknown *refusal
+	for i := range tasks {
+		t := &tasks[i]
+		parents = parents[:0]
+		for _, id := range t.After {
+			if p, ok := position[id]; ok {
+				parents = append(parents, p)
+			} else if unknown == nil {
+				unknown = &refusal{cause: unknownParent, task: t.ID, names: []string{id[:min(len(id), MaxName)]}}
+			}
+		}
+		slices.Sort(parents)
+		parents = slices.Compact(parents)
+		op = wire.AppendUint(wire.AppendBytes(op, t.ID), uint64(policyOf[i]))
+		op = wire.AppendInt(wire.AppendBytes(op, t.Input), len(parents))
+		for _, p := range parents {
+			op = wire.AppendInt(op, p)
+		}
+	}
+	_, no := readPlan(op[start:], maphash.MakeSeed())
+	return op, cmp.Or(no, unknown)
+}
+
+func sameSettings(a, b *Task) bool {
+	return a.Queue == b.Queue && a.When == b.When && a.Lease == b.Lease && a.Attempts == b.Attempts &&
+		slices.Equal(a.Needs, b.Needs)
+}
+
+// tables collects a graph's distinct routes and policies, encoded.
+type tables struct {
+	routes, policies        []byte
+	routeIndex, policyIndex map[string]uint32
+}
+
+// add returns the index of t's policy. It reads each new entry back, because here
+// a refusal can still name the task.
+func (ts *tables) add(t *Task) (uint32, *refusal) {
+	when := slices.Index(triggers[:], cmp.Or(t.When, AllSuccess))
+	if when < 0 {
+		return 0, &refusal{cause: unknownTrigger, names: excerpt([]byte(t.When))}
+	}
+	if ts.routeIndex == nil {
+		ts.routeIndex, ts.policyIndex = map[string]uint32{}, map[string]uint32{}
+	}
+	needs := slices.Clone(t.Needs)
+	slices.Sort(needs)
+	encoded := wire.AppendBytes(nil, cmp.Or(t.Queue, DefaultQueue))
+	encoded = appendStrings(encoded, slices.Compact(needs))
+	if _, no := readRoute(wire.NewReader(encoded)); no != nil {
+		return 0, no
+	}
+	route := intern(ts.routeIndex, &ts.routes, encoded)
+
+	encoded = wire.AppendInt(wire.AppendUint(encoded[:0], uint64(route)), when)
+	encoded = wire.AppendUint(encoded, uint64(cmp.Or(t.Lease, DefaultLease)))
+	encoded = wire.AppendInt(encoded, cmp.Or(t.Attempts, DefaultAttempts))
+	if _, no := readPolicy(wire.NewReader(encoded), len(ts.routeIndex)); no != nil {
+		return 0, no
+	}
+	return intern(ts.policyIndex, &ts.policies, encoded), nil
+}
+
+// intern returns entry's position in table, to which it adds a new one.
+func intern(index map[string]uint32, table *[]byte, entry []byte) uint32 {
+	i, ok := index[string(entry)]
+	if !ok {
+		i = uint32(len(index))
+		index[string(entry)] = i
+		*table = append(*table, entry...)
+	}
+	return i
+}
