@@ -35,7 +35,7 @@ func (s *Set) verify(c *Certificate, kind Kind) error {
 	if err := s.checkEpoch(c.Epoch); err != nil {
 		return err
 	}
-	if kind != Attestation && c.Statement == s.Genesis(kind).Statement && len(c.Signers)+len(c.Signature) == 0 {
+	if (kind == Vote || kind == CommitVote) && c.Statement == s.Genesis(kind).Statement && len(c.Signers)+len(c.Signature) == 0 {
 		return nil
 	}
 	signers, err := c.Signers.members(s.Size())

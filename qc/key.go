@@ -69,7 +69,7 @@ func expand(secret []byte, salt, info string, size int) []byte {
 func (k *SecretKey) Identity() ed25519.PrivateKey { return bytes.Clone(k.identity) }
 
 // Public computes the public keys and the proof of possession, which costs
-// about as much as four signatures.
+// as much as a few signatures.
 func (k *SecretKey) Public() PublicKey {
 	var point circl.G2
 	point.ScalarMult(&k.scalar, circl.G2Generator())
@@ -84,13 +84,8 @@ func (k *SecretKey) SignShare(message []byte) []byte { return k.sign(message, si
 func (k *SecretKey) SignIdentity(message []byte) []byte { return ed25519.Sign(k.identity, message) }
 
 func (k *SecretKey) sign(message []byte, tag string) []byte {
-	// The message is public, so the faster library may hash it.
-	hashed := hashToPoint(message, tag)
-	raw := hashed.RawBytes()
 	var point circl.G1
-	if err := point.SetBytes(raw[:]); err != nil {
-		panic(err) // a hash is a point of G1
-	}
+	point.Hash(message, []byte(tag))
 	point.ScalarMult(&k.scalar, &point)
 	return point.BytesCompressed()
 }

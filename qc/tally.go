@@ -11,7 +11,8 @@ import (
 // The channel that brings a share names its sender, so shares are not verified:
 // their sum is, once. When a sum fails, the bad shares are found, and from then
 // on their signers' shares are checked singly, and only when a quorum needs them.
-// A signer costs at most one check for each statement that a quorum signs.
+// A signer's share is checked at most once for each statement that a quorum signs,
+// and a sum that has passed is kept. A Tally is not safe for concurrent use.
 type Tally struct {
 	set      *Set
 	depth    int
@@ -25,6 +26,10 @@ type pile struct {
 	verified []bool
 	rejected []bool // outlives the share, so that sending it again buys no second check
 	count    int
+
+	// The first sum that verified, with its signers by the QC view that they name.
+	signature []byte
+	groups    []TimeoutGroup
 }
 
 // NewTally returns a tally that keeps each signer's depth highest statements,
@@ -42,10 +47,13 @@ func topic(st Statement) Statement {
 	return st
 }
 
-// Add counts a share, which must have come from its signer, once.
+// Add counts a share, which must have come from its signer, once. Proposals do not add up.
 func (t *Tally) Add(share *Share) {
 	n, signer, key := t.set.Size(), share.Signer, topic(share.Statement)
-	if share.Epoch != t.set.Epoch || signer < 0 || signer >= n || share.Kind != Timeout && share.HighView != 0 {
+	if share.Epoch != t.set.Epoch || signer < 0 || signer >= n {
+		return
+	}
+	if share.Kind == Proposal || share.Kind != Timeout && share.HighView != 0 {
 		return
 	}
 	p := t.piles[key]
@@ -119,56 +127,102 @@ func (t *Tally) CertifyTimeouts(view uint64, highQC *Certificate) *TimeoutCertif
 	return &TimeoutCertificate{Epoch: t.set.Epoch, View: view, Groups: groups, Signature: signature, HighQC: *highQC}
 }
 
-// combine returns the verified sum of a pile's shares, and its signers by the QC view that they name.
+// combine returns a copy of the verified sum of a pile's shares, and of its signers.
 func (t *Tally) combine(key Statement) ([]TimeoutGroup, []byte) {
-	if t.Count(key) < t.set.Quorum() {
+	p := t.piles[key]
+	if p == nil {
 		return nil, nil
 	}
-	for _, everyone := range []bool{false, true} {
-		t.sift(key, everyone)
-		if t.Count(key) < t.set.Quorum() {
+	// Each step costs more than the one before, and is taken only if the sum still fails.
+	for _, sift := range []func(Statement, *pile){t.siftSuspects, t.siftEveryone, t.siftGroups} {
+		if p.signature != nil || p.count < t.set.Quorum() {
 			break
 		}
-		if groups, signature := t.sum(t.piles[key]); signature != nil {
-			return groups, signature
+		if sift(key, p); p.count >= t.set.Quorum() {
+			groups, named := t.group(p)
+			p.groups, p.signature = named, t.sum(p, groups)
 		}
 	}
-	return nil, nil
+	if p.signature == nil {
+		return nil, nil
+	}
+	groups := slices.Clone(p.groups)
+	for i := range groups {
+		groups[i].Signers = slices.Clone(groups[i].Signers)
+	}
+	return groups, slices.Clone(p.signature)
 }
 
-// sift checks the suspects' shares singly, or everyone's, and drops the bad ones.
-func (t *Tally) sift(key Statement, everyone bool) {
-	p := t.piles[key]
-	for signer, share := range p.shares {
-		if share == nil || p.verified[signer] || !everyone && !t.suspects[signer] {
-			continue
-		}
-		if p.verified[signer] = t.set.VerifyShare(share) == nil; !p.verified[signer] {
-			t.suspects[signer], p.rejected[signer] = true, true
-			t.remove(signer, key)
+func (t *Tally) siftSuspects(key Statement, p *pile) {
+	for signer, suspect := range t.suspects {
+		if suspect {
+			t.check(signer, key, p)
 		}
 	}
 }
 
-func (t *Tally) sum(p *pile) ([]TimeoutGroup, []byte) {
-	var signatures [][]byte
+func (t *Tally) siftEveryone(key Statement, p *pile) {
+	for signer := range p.shares {
+		t.check(signer, key, p)
+	}
+}
+
+// siftGroups drops groups of good shares whose keys add up to the identity, which
+// no verifier accepts. Only validators who chose their keys together form one,
+// by naming a QC that nobody else does.
+func (t *Tally) siftGroups(key Statement, p *pile) {
+	groups, _ := t.group(p)
+	for _, group := range groups {
+		if len(group.Signers) > 1 && t.sum(p, []Group{group}) == nil {
+			for _, signer := range group.Signers {
+				t.reject(signer, key, p)
+			}
+		}
+	}
+}
+
+// check verifies one share, unless that was done before, and drops it if it is bad.
+func (t *Tally) check(signer int, key Statement, p *pile) {
+	if p.shares[signer] == nil || p.verified[signer] {
+		return
+	}
+	if p.verified[signer] = t.set.VerifyShare(p.shares[signer]) == nil; !p.verified[signer] {
+		t.reject(signer, key, p)
+	}
+}
+
+func (t *Tally) reject(signer int, key Statement, p *pile) {
+	t.suspects[signer], p.rejected[signer] = true, true
+	t.remove(signer, key)
+}
+
+// group sorts a pile's signers by the QC view that they name.
+func (t *Tally) group(p *pile) (groups []Group, named []TimeoutGroup) {
 	signers := map[uint64][]int{}
 	for signer, share := range p.shares {
 		if share != nil {
-			signatures = append(signatures, share.Signature)
 			signers[share.HighView] = append(signers[share.HighView], signer)
 		}
 	}
-	var groups []Group
-	var named []TimeoutGroup
 	for _, high := range slices.Sorted(maps.Keys(signers)) {
 		list := signers[high]
 		groups = append(groups, Group{t.set.Message(p.shares[list[0]].Statement), list})
 		named = append(named, TimeoutGroup{high, NewBitmap(t.set.Size(), list...)})
 	}
+	return groups, named
+}
+
+// sum adds up the groups' shares, and returns nil unless the result verifies.
+func (t *Tally) sum(p *pile, groups []Group) []byte {
+	var signatures [][]byte
+	for _, group := range groups {
+		for _, signer := range group.Signers {
+			signatures = append(signatures, p.shares[signer].Signature)
+		}
+	}
 	signature, err := t.set.Aggregate(signatures)
 	if err != nil || !t.set.VerifyAggregate(groups, signature) {
-		return nil, nil
+		return nil
 	}
-	return named, signature
+	return signature
 }

@@ -47,6 +47,9 @@ func (s *Set) verifyTimeouts(tc *TimeoutCertificate) error {
 	if tc.HighQC.Kind != Vote || tc.HighQC.Epoch != tc.Epoch || tc.HighQC.View < tc.HighView() {
 		return fmt.Errorf("%w: it lacks a QC as high as view %d", ErrInvalid, tc.HighView())
 	}
+	if len(tc.Groups) > s.Size() {
+		return fmt.Errorf("%w: it has %d groups, and the set %d validators", ErrInvalid, len(tc.Groups), s.Size())
+	}
 	groups := make([]Group, len(tc.Groups))
 	for i, group := range tc.Groups {
 		if i > 0 && group.HighView <= tc.Groups[i-1].HighView {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"fmt"
+	"slices"
 
 	curve "github.com/consensys/gnark-crypto/ecc/bls12-381"
 )
@@ -74,7 +75,8 @@ func (v *verifier) VerifyAggregate(groups []Group, signature []byte) bool {
 	if len(groups) == 0 || decodePoint(&points[0], signature, curve.SizeOfG1AffineCompressed) != nil {
 		return false
 	}
-	scratch := append(make([]lines, 0, 1+len(groups)), *generatorLines())
+	// The constant capacity keeps the copies for one group off the heap.
+	scratch := slices.Grow(append(make([]lines, 0, 2), *generatorLines()), len(groups))
 	for _, group := range groups {
 		l := v.linesOf(group.Signers)
 		if l == nil {
