@@ -6,7 +6,7 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// A *Counting is a verifier that counts its pairing checks.
+// Counting counts the pairing checks of a verifier. Use it through a pointer.
 type Counting struct {
 	qc.Verifier
 	checks atomic.Int64
