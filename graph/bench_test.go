@@ -1,0 +1,111 @@
+package graph
+
+import (
+	"fmt"
+	"testing"
+)
+
+const (
+	benchTasks  = 100  // in a graph
+	benchGraphs = 1000 // in a machine, so that the state is larger than the caches
+)
+
+func perTask(b *testing.B, tasks int) {
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*tasks), "ns/task")
+}
+
+func benchOps(b *testing.B, tasks []Task) [][]byte {
+	ops := make([][]byte, benchGraphs)
+	for i := range ops {
+		ops[i] = submitOp(b, fmt.Sprint("graph-", i), tasks...)
+	}
+	return ops
+}
+
+func loaded(b *testing.B, ops [][]byte) user {
+	u := newUser(b)
+	for _, op := range ops {
+		u.apply(op)
+	}
+	return u
+}
+
+func eachSmallShape(b *testing.B, run func(*testing.B, []Task)) {
+	b.Run("flat", func(b *testing.B) { run(b, flat("t", benchTasks)) })
+	b.Run("chain", func(b *testing.B) { run(b, chainOf(benchTasks)) })
+}
+
+func BenchmarkSubmitOp(b *testing.B) {
+	eachSmallShape(b, func(b *testing.B, tasks []Task) {
+		for b.Loop() {
+			submitOp(b, "g", tasks...)
+		}
+		perTask(b, benchTasks)
+	})
+}
+
+func BenchmarkSubmit(b *testing.B) {
+	eachSmallShape(b, func(b *testing.B, tasks []Task) {
+		ops := benchOps(b, tasks)
+		for b.Loop() {
+			loaded(b, ops)
+		}
+		perTask(b, benchGraphs*benchTasks)
+	})
+}
+
+// benchWork claims and completes every task, 1,000 at a time, and times one of the two.
+func benchWork(b *testing.B, timeClaims bool) {
+	ops, claim := benchOps(b, flat("t", benchTasks)), ClaimOp(Filter{}, 1000)
+	apply := func(u user, timed bool, ops ...[]byte) (last []byte) {
+		if timed {
+			b.StartTimer()
+			defer b.StopTimer()
+		}
+		for _, op := range ops {
+			last = u.apply(op)
+		}
+		return last
+	}
+	b.StopTimer()
+	b.ResetTimer()
+	for range b.N {
+		u := loaded(b, ops)
+		for range benchGraphs * benchTasks / 1000 {
+			claims, err := DecodeResult(apply(u, timeClaims, claim))
+			if err != nil {
+				b.Fatal(err)
+			}
+			var reports [][]byte
+			for _, c := range claims.(*Claims).Claims {
+				reports = append(reports, complete(c))
+			}
+			apply(u, !timeClaims, reports...)
+		}
+		u.wantGraph("graph-0", Succeeded)
+	}
+	perTask(b, benchGraphs*benchTasks)
+}
+
+func BenchmarkClaim(b *testing.B)    { benchWork(b, true) }
+func BenchmarkComplete(b *testing.B) { benchWork(b, false) }
+
+// BenchmarkWholeGraph submits a graph and works it to its end, the worker's encoding and decoding included.
+func BenchmarkWholeGraph(b *testing.B) {
+	for _, shape := range []struct {
+		name  string
+		build func(int) []Task
+	}{{"chain", chainOf}, {"join", joinOf}, {"layers", layersOf}} {
+		for _, n := range []int{10_000, 100_000, 1_000_000} {
+			b.Run(fmt.Sprintf("%s/%d", shape.name, n), func(b *testing.B) {
+				op := submitOp(b, "g", shape.build(n)...)
+				for b.Loop() {
+					u := loaded(b, [][]byte{op})
+					u.drain()
+					u.wantGraph("g", Succeeded)
+				}
+				perTask(b, n)
+			})
+		}
+	}
+}
