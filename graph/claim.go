@@ -36,7 +36,8 @@ func (m *Machine) claim(call chain.Call, q *request) ([]byte, *refusal) {
 
 	limit, taken, holder := int(q.number), 0, uint32(0)
 	perTurn := (limit + turnsPerClaim - 1) / turnsPerClaim
-	b := append(m.claims[:0], kindClaims, 0, 0)
+	m.claims = append(m.claims[:0], kindClaims, 0, 0)
+	b := m.claims
 	for taken < limit && len(m.sources) > 0 {
 		l := m.sources[0].next()
 		g, before := l.graph, taken

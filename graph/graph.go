@@ -68,10 +68,10 @@ func (m *Machine) finish(g *graph, i uint32, outcome status) {
 	if outcome == failed && len(g.failed) < maxListed {
 		g.failed = append(g.failed, i)
 	}
-	ended := append(m.ended[:0], i)
-	for next := 0; next < len(ended); next++ {
-		success := g.tasks[ended[next]].status == succeeded
-		for _, child := range g.children(ended[next]) {
+	m.ended = append(m.ended[:0], i)
+	for next := 0; next < len(m.ended); next++ {
+		success := g.tasks[m.ended[next]].status == succeeded
+		for _, child := range g.children(m.ended[next]) {
 			t := &g.tasks[child]
 			if t.waiting--; t.status != blocked {
 				continue
@@ -81,11 +81,10 @@ func (m *Machine) finish(g *graph, i uint32, outcome status) {
 				m.move(g, child, to)
 			}
 			if to == skipped {
-				ended = append(ended, child)
+				m.ended = append(m.ended, child)
 			}
 		}
 	}
-	m.ended = ended
 	if g.status().done() {
 		g.closeLanes()
 	}

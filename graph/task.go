@@ -33,7 +33,7 @@ const (
 	DefaultAttempts = 3
 )
 
-// AnyQueue, as a Filter's queue, stands for all of the organisation's queues.
+// AnyQueue makes a Filter admit all of the organisation's queues.
 const AnyQueue = "*"
 
 // The limits. Sizes are in bytes.
