@@ -68,6 +68,7 @@ func everyOp(t testing.TB, graph, task string) [][]byte {
 func TestOtherOrganisationsLearnNothing(t *testing.T) {
 	u := newUser(t)
 	u.submit("g", Task{ID: "t"})
+	u.moves(renew(u.take("t")), Running)
 	eve, elsewhere := u.as("evil", "eve", chain.Admin), newUser(t).as("evil", "eve", chain.Admin)
 	for _, op := range everyOp(t, "acme/g", "t") {
 		eve.refused(op, ErrForbidden)

@@ -20,6 +20,7 @@ type Machine struct {
 	token   uint64 // the last one issued
 	turn    uint64 // the last one given to a lane
 	seed    maphash.Seed
+	recent  *graph // the last one written to, since reports come in runs
 
 	// Buffers that only writes use.
 	ended   []uint32
@@ -32,6 +33,7 @@ var _ chain.Machine = (*Machine)(nil)
 
 // An org holds what belongs to one organisation. It exists from its first graph on.
 type org struct {
+	name    string
 	graphs  map[string]*graph
 	classes map[queueKey]*class
 	shelves map[queueKey]*shelf
@@ -137,9 +139,13 @@ func (m *Machine) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 	}
 
 	g, no := m.findGraph(agent, q.graph)
-	switch {
-	case no != nil:
+	if no != nil {
 		return nil, no
+	}
+	if Writes(op) {
+		m.recent = g
+	}
+	switch {
 	case q.kind == opGetGraph:
 		return g.summary(), nil
 	case q.kind == opCancel && len(q.name) == 0:
@@ -180,6 +186,9 @@ func ownName(agent *chain.Agent, full []byte) ([]byte, *refusal) {
 }
 
 func (m *Machine) findGraph(agent *chain.Agent, full []byte) (*graph, *refusal) {
+	if g := m.recent; g != nil && g.name == string(full) && g.org.name == agent.Org {
+		return g, nil
+	}
 	name, no := ownName(agent, full)
 	if no != nil {
 		return nil, no
@@ -204,7 +213,7 @@ func (m *Machine) submit(agent *chain.Agent, q *request) ([]byte, *refusal) {
 	}
 	o := m.orgs[agent.Org]
 	if o == nil {
-		o = &org{graphs: map[string]*graph{}, classes: map[queueKey]*class{}, shelves: map[queueKey]*shelf{}}
+		o = &org{name: agent.Org, graphs: map[string]*graph{}, classes: map[queueKey]*class{}, shelves: map[queueKey]*shelf{}}
 		m.orgs[agent.Org] = o
 	}
 	old := o.graphs[string(name)]
