@@ -1,0 +1,106 @@
+package chain
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/hotgraph/hotgraph/internal/wire"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// A Batch is requests that one validator took, and sends to all under its signature. It is immutable.
+type Batch struct {
+	Origin int
+	// Sealed is the origin's clock. It only tells apart batches of the same requests.
+	Sealed   int64
+	Requests []*Request
+	// Ops counts the operations of all requests.
+	Ops int
+	// Digest is how blocks name the batch.
+	Digest qc.Hash
+
+	encoded []byte
+}
+
+// NewBatch signs requests as validator origin.
+func NewBatch(cluster qc.Hash, key qc.Signer, origin int, sealed int64, requests []*Request) *Batch {
+	batch := &Batch{Origin: origin, Sealed: sealed, Requests: requests}
+	batch.summarise()
+	parts := make([][]byte, len(requests))
+	for i, request := range requests {
+		parts[i] = request.encoded
+	}
+	const ownFields = 96
+	b := appendList(batch.appendHeader(make([]byte, 0, ownFields+listSize(parts))), parts)
+	batch.encoded = append(b, key.SignIdentity(batch.message(cluster))...)
+	return batch
+}
+
+// ParseBatch decodes a batch without verifying it. The batch keeps data.
+func ParseBatch(data []byte) (*Batch, error) {
+	batch := &Batch{encoded: data}
+	var parts [][]byte
+	err := wire.Decode("batch", data, func(r *wire.Reader) {
+		readHeader(r, tagBatch)
+		batch.Origin, batch.Sealed = r.Int(qc.MaxValidators-1), readTime(r)
+		if parts = readList[[]byte](r); len(parts) == 0 {
+			r.Failf("it has no requests")
+		}
+		r.Take(ed25519.SignatureSize)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		request, err := ParseRequest(part)
+		if err != nil {
+			return nil, fmt.Errorf("in a batch, a %w", err)
+		}
+		batch.Requests = append(batch.Requests, request)
+	}
+	batch.summarise()
+	return batch, nil
+}
+
+func (b *Batch) appendHeader(dst []byte) []byte {
+	return wire.AppendUint(wire.AppendInt(append(dst, tagBatch, Version), b.Origin), uint64(b.Sealed))
+}
+
+// summarise hashes the requests' digests, not their bytes, so that a payload is hashed once.
+func (b *Batch) summarise() {
+	h := sha256.New()
+	h.Write(b.appendHeader(nil))
+	for _, request := range b.Requests {
+		h.Write(request.Digest[:])
+		h.Write(trailingSignature(request.encoded))
+		b.Ops += len(request.Ops)
+	}
+	h.Sum(b.Digest[:0])
+}
+
+// Bytes returns the batch as it is sent and stored.
+func (b *Batch) Bytes() []byte { return b.encoded }
+
+// Size returns the length of Bytes.
+func (b *Batch) Size() int { return len(b.encoded) }
+
+// Verify checks that the batch fits a block, and every signature in it.
+func (b *Batch) Verify(set *qc.Set, limits Limits) error {
+	if err := limits.CheckBlock(b); err != nil {
+		return err
+	}
+	if b.Origin >= set.Size() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), trailingSignature(b.encoded)) {
+		return fmt.Errorf("batch of validator %d %w: bad signature", b.Origin, qc.ErrInvalid)
+	}
+	for _, request := range b.Requests {
+		if err := request.Verify(set.Cluster, limits); err != nil {
+			return fmt.Errorf("in a batch of validator %d: %w", b.Origin, err)
+		}
+	}
+	return nil
+}
+
+func (b *Batch) message(cluster qc.Hash) []byte {
+	return append(qc.Batch.Prefix(cluster), b.Digest[:]...)
+}

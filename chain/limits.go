@@ -1,0 +1,103 @@
+package chain
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Bounds of the formats themselves. A cluster's [Limits] lie within them.
+const (
+	MaxRequestBytes = 64 << 20
+	MaxRequestOps   = 1 << 16
+	MaxAnswerBytes  = 64 << 20
+	MaxBlockBatches = 1024
+	// MaxBatchBytes leaves room for a batch's own fields around the largest request.
+	MaxBatchBytes = MaxRequestBytes + batchOverhead
+
+	batchOverhead = 1024
+)
+
+// ErrLimit is wrapped by the refusal of a request, batch or block that is too large.
+var ErrLimit = errors.New("over the cluster's limit")
+
+// Limits are the settings that can affect a vote or a result. They are part of
+// the epoch's digest, so no local setting can make two validators disagree.
+type Limits struct {
+	RequestBytes int `json:"request_bytes"`
+	RequestOps   int `json:"request_ops"`
+	// AnswerBytes caps the results of one request, and BlockAnswerBytes those of one block.
+	AnswerBytes      int `json:"answer_bytes"`
+	BlockAnswerBytes int `json:"block_answer_bytes"`
+	BlockBytes       int `json:"block_bytes"`
+	BlockOps         int `json:"block_ops"`
+	// RepeatBytes caps the results that are kept for one organisation's live requests.
+	RepeatBytes int `json:"repeat_bytes"`
+	// Lifetime is how far a request's expiry may lie ahead of its block's time.
+	Lifetime Duration `json:"request_lifetime"`
+	// Drift is how far a block's time may lie ahead of a voter's clock.
+	Drift Duration `json:"clock_drift"`
+	// LeaseStep is the most that one block advances the lease clock.
+	LeaseStep Duration `json:"lease_step"`
+}
+
+// DefaultLimits returns the limits of a new cluster.
+func DefaultLimits() Limits {
+	return Limits{
+		RequestBytes: 24 << 20, RequestOps: 4096,
+		AnswerBytes: 8 << 20, BlockAnswerBytes: 64 << 20,
+		BlockBytes: 32 << 20, BlockOps: 1 << 16,
+		RepeatBytes: 512 << 20,
+		Lifetime:    Duration(10 * time.Minute), Drift: Duration(5 * time.Second), LeaseStep: Duration(2 * time.Second),
+	}
+}
+
+func (l Limits) validate() error {
+	var problems []error
+	within := func(name string, value, low, high int) {
+		if value < low || value > high {
+			problems = append(problems, fmt.Errorf("limits.%s is %d: it must be from %d to %d", name, value, low, high))
+		}
+	}
+	atLeast := func(name string, value Duration, low time.Duration) {
+		if time.Duration(value) < low || time.Duration(value) > 24*time.Hour {
+			problems = append(problems, fmt.Errorf("limits.%s is %v: it must be from %v to 24h", name, value, low))
+		}
+	}
+	const gib = 1 << 30
+	within("request_bytes", l.RequestBytes, 1024, MaxRequestBytes)
+	within("request_ops", l.RequestOps, 1, MaxRequestOps)
+	within("answer_bytes", l.AnswerBytes, max(1<<20, l.RequestOps*MinRoom), MaxAnswerBytes)
+	within("block_answer_bytes", l.BlockAnswerBytes, l.AnswerBytes, gib)
+	within("block_bytes", l.BlockBytes, l.RequestBytes+batchOverhead, gib)
+	within("block_ops", l.BlockOps, l.RequestOps, 1<<24)
+	within("repeat_bytes", l.RepeatBytes, l.AnswerBytes, 2*gib-1)
+	atLeast("request_lifetime", l.Lifetime, time.Minute)
+	atLeast("clock_drift", l.Drift, 100*time.Millisecond)
+	atLeast("lease_step", l.LeaseStep, time.Second)
+	return errors.Join(problems...)
+}
+
+// CheckRequest refuses a request of more bytes or operations than the limits allow.
+func (l Limits) CheckRequest(bytes, ops int) error {
+	return checkSize("request", bytes, l.RequestBytes, ops, l.RequestOps)
+}
+
+// CheckBlock refuses batches that together are too many for one block.
+func (l Limits) CheckBlock(batches ...*Batch) error {
+	var bytes, ops int
+	for _, batch := range batches {
+		bytes, ops = bytes+batch.Size(), ops+batch.Ops
+	}
+	return checkSize("block", bytes, l.BlockBytes, ops, l.BlockOps)
+}
+
+func checkSize(what string, bytes, maxBytes, ops, maxOps int) error {
+	if bytes > maxBytes {
+		return fmt.Errorf("a %s of %d bytes is %w of %d", what, bytes, ErrLimit, maxBytes)
+	}
+	if ops > maxOps {
+		return fmt.Errorf("a %s of %d operations is %w of %d", what, ops, ErrLimit, maxOps)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package replica
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// attestationsKept is how many of each validator's attestations are held.
+const attestationsKept = 64
+
+// attester adds attestations up. It spends a pairing only when a receipt is wanted, and now and then.
+type attester struct {
+	tally *qc.Tally
+	own   []*qc.Share // by ascending height
+	// vouched is what f+1 others have said of heights that we have yet to attest.
+	vouched []qc.Statement
+	height  uint64 // of the highest certificate
+	wanted  uint64
+}
+
+func (a *attester) latest() *qc.Share {
+	if len(a.own) == 0 {
+		return nil
+	}
+	return a.own[len(a.own)-1]
+}
+
+// WantReceipt asks for an [Effects.Attested] of this applied height or a later one.
+func (r *Replica) WantReceipt(height uint64) { r.attester.wanted = max(r.attester.wanted, height) }
+
+// attest takes our own attestation.
+func (r *Replica) attest(share *qc.Share) {
+	a := &r.attester
+	a.own = append(a.own[max(0, len(a.own)+1-attestationsKept):], share)
+	a.tally.Add(share)
+	for _, statement := range a.vouched {
+		r.compare(statement)
+	}
+	a.vouched = slices.DeleteFunc(a.vouched, func(st qc.Statement) bool { return st.Height <= share.Height })
+	if r.halt == nil {
+		r.send(Everyone, share)
+	}
+}
+
+func (r *Replica) onAttestation(share *qc.Share) {
+	a := &r.attester
+	a.tally.Add(share)
+	// The channels name the senders, so one of f+1 is honest.
+	if a.tally.Count(share.Statement) <= r.Set.Faulty() {
+		return
+	}
+	r.compare(share.Statement)
+	if share.Height > r.applied && len(a.vouched) < attestationsKept && !slices.Contains(a.vouched, share.Statement) {
+		a.vouched = append(a.vouched, share.Statement)
+	}
+}
+
+// compare halts if an honest validator's statement contradicts ours.
+func (r *Replica) compare(honest qc.Statement) {
+	own := r.attester.own
+	i, found := slices.BinarySearchFunc(own, honest.Height, func(s *qc.Share, height uint64) int { return cmp.Compare(s.Height, height) })
+	if found && own[i].Hash != honest.Hash && r.halt == nil {
+		r.halt = &Halt{Diverged: honest.Height}
+	}
+}
+
+func (r *Replica) certifyWanted() {
+	if r.attester.wanted > r.attester.height {
+		r.certifyHighest()
+	}
+}
+
+// certifyHighest certifies the highest of our attestations that a quorum shares.
+func (r *Replica) certifyHighest() {
+	a := &r.attester
+	for _, share := range slices.Backward(a.own) {
+		if share.Height <= a.height {
+			return
+		}
+		if c := a.tally.Certify(share.Statement); c != nil {
+			a.height, r.fx.Attested = c.Height, c
+			a.tally.Forget(func(st qc.Statement) bool { return st.Height <= c.Height })
+			return
+		}
+	}
+}

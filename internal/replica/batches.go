@@ -1,0 +1,135 @@
+package replica
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+const (
+	// An origin stays well within the quota that its peers give it, since they may lag a little.
+	ownBytes   = originBytes / 3
+	ownBatches = laneBatches / 4
+	// batchBytes is the size at which a batch is full.
+	batchBytes = 1 << 20
+	// eagerBatches is how many of our batches may be pending before requests wait to fill one.
+	eagerBatches = 12
+)
+
+// Why a replica takes no request.
+var (
+	ErrBusy   = errors.New("the validator is busy or catching up")
+	ErrHalted = errors.New("the validator has halted")
+)
+
+// intake is the requests that wait to be sealed into a batch.
+type intake struct {
+	requests []*chain.Request
+	bytes    int
+	sealed   int64
+}
+
+// Submit takes a verified request.
+func (r *Replica) Submit(request *chain.Request) error {
+	own := r.pool.lane(r.Self, r.Self)
+	switch {
+	case r.halt != nil:
+		return ErrHalted
+	case r.behind() || own.bytes+r.intake.bytes >= ownBytes || len(own.batches) >= ownBatches:
+		return ErrBusy
+	}
+	r.intake.requests = append(r.intake.requests, request)
+	r.intake.bytes += len(request.Bytes())
+	return nil
+}
+
+// seal turns waiting requests into batches and sends them to every peer.
+func (r *Replica) seal() {
+	in, own := &r.intake, r.pool.lane(r.Self, r.Self)
+	full := min(batchBytes, r.Limits.RequestBytes)
+	for len(in.requests) > 0 && !own.full() && (len(own.batches) < eagerBatches || in.bytes >= full) {
+		var count, bytes, ops int
+		for _, request := range in.requests {
+			bytes, ops = bytes+len(request.Bytes())+chain.OpOverhead, ops+len(request.Ops)
+			if count > 0 && (bytes > full || ops > r.Limits.RequestOps) {
+				break
+			}
+			in.bytes -= len(request.Bytes())
+			count++
+		}
+		in.sealed = max(r.now.UnixNano(), in.sealed+1)
+		batch := chain.NewBatch(r.Set.Cluster, r.Key, r.Self, in.sealed, slices.Clone(in.requests[:count]))
+		in.requests = slices.Delete(in.requests, 0, count)
+		r.pool.add(r.now, r.Self, batch, false)
+		r.sendEarly(Everyone, batch)
+	}
+}
+
+func (r *Replica) onBatch(from int, batch *chain.Batch) {
+	_, wanted := r.fetcher.wants[batch.Digest]
+	r.pool.add(r.now, from, batch, wanted)
+}
+
+// announce names some pending batches to a peer. That is how a batch is sent
+// again: the bytes follow only to those who lack them.
+func (r *Replica) announce(to int, match func(*pooled) bool) {
+	if r.applier.LongGap() {
+		return // most of what we hold is final already
+	}
+	var digests chain.Hashes
+	for i := range r.pool.lanes {
+		const perLane = 64
+		oldest := r.pool.lanes[i].batches
+		for _, entry := range oldest[:min(len(oldest), perLane)] {
+			if len(digests) < chain.MaxBlockBatches && match(entry) {
+				digests = append(digests, entry.Digest)
+			}
+		}
+	}
+	if len(digests) > 0 {
+		r.sendEarly(to, &message.Announce{Batches: digests})
+	}
+}
+
+func (r *Replica) onAnnounce(from int, m *message.Announce) {
+	lacking := slices.DeleteFunc(slices.Clone(m.Batches), func(digest qc.Hash) bool {
+		return r.pool.held[digest] != nil || r.pool.isRetired(digest)
+	})
+	if len(lacking) > 0 && !r.pool.lane(from, from).full() && !r.applier.LongGap() {
+		r.sendEarly(from, &message.FetchBatches{Batches: lacking})
+	}
+}
+
+// saveBatches stores those of a block's batches that are held and not stored yet.
+func (r *Replica) saveBatches(b *chain.Block) {
+	for _, digest := range b.Batches {
+		if entry := r.pool.held[digest]; entry != nil && !entry.stored {
+			entry.stored = true
+			r.save(entry.Batch)
+		}
+	}
+}
+
+// sweep drops the borrowed batches that no open block names any more.
+func (r *Replica) sweep() {
+	if len(r.pool.borrowed.batches) == 0 {
+		return
+	}
+	blocks := r.tree.Open()
+	if p := r.candidate(); p != nil {
+		blocks = append(slices.Clip(blocks), p.Block)
+	}
+	keep := named(blocks)
+	for _, entry := range slices.Clone(r.pool.borrowed.batches) {
+		if keep[entry.Digest] {
+			continue
+		}
+		r.pool.remove(entry)
+		if entry.stored {
+			r.save(DropBatch(entry.Digest))
+		}
+	}
+}

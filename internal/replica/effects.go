@@ -1,0 +1,99 @@
+package replica
+
+import (
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// Effects is the work that the driver owes. The effects of successive flushes are
+// carried out in order, but the replica need not wait for them.
+type Effects struct {
+	// Early may be sent at once: it carries no consensus signature.
+	Early []Envelope
+	// Save is stored in order, all or nothing.
+	Save []Write
+	// Sync says that Save must be durable before Send and Apply. A vote that peers
+	// saw but our disk did not could be contradicted after a crash, and a commit
+	// certificate may count a commit vote of ours. Otherwise Save may wait a little.
+	Sync  bool
+	Send  []Envelope
+	Apply []Final
+	// Serve is answered from a disk that has taken Save.
+	Serve []Query
+	// Attested is a new certificate over this validator's history.
+	Attested *qc.Certificate
+	// WakeAt is when to flush again if nothing else happens.
+	WakeAt time.Time
+}
+
+// Everyone addresses all other validators.
+const Everyone = -1
+
+// An Envelope is a message and its receiver.
+type Envelope struct {
+	To      int
+	Message message.Message
+}
+
+// A Final is a block for the ledger, which answers with [Replica.Applied].
+type Final struct {
+	Block   *chain.Block
+	Batches []*chain.Batch
+	// Attest is false for most blocks of a catch-up, whose attestations nobody waits for.
+	Attest bool
+}
+
+// Applied is the ledger's word that it has run a block.
+type Applied struct {
+	Height      uint64
+	Attestation *qc.Share // nil unless the block asked for one
+	// Tick is how soon the lease clock needs another block, or zero if it needs none.
+	Tick time.Duration
+}
+
+// A Write is a record to store. It is one of:
+//
+//   - *consensus.State, which replaces the last;
+//   - *chain.Block or *chain.Batch, which is open until it is finalised or dropped;
+//   - [Finalise], [DropBlock] or [DropBatch];
+//   - *equivocation.Evidence or *equivocation.Fork.
+//
+// Storing a batch that is final already changes nothing, and nor does dropping it.
+type Write any
+
+// Finalise appends blocks to the log, with the commit certificate of the last.
+// Their batches have been stored, and are final from now on.
+type Finalise struct {
+	Blocks chain.Blocks
+	Commit *qc.Certificate
+}
+
+// DropBlock deletes an open block, if it is stored.
+type DropBlock qc.Hash
+
+// DropBatch deletes an open batch, if it is stored.
+type DropBatch qc.Hash
+
+func (r *Replica) save(w Write) { r.fx.Save = append(r.fx.Save, w) }
+
+func (r *Replica) send(to int, m message.Message) { r.fx.Send = append(r.fx.Send, Envelope{to, m}) }
+
+func (r *Replica) sendEarly(to int, m message.Message) {
+	r.fx.Early = append(r.fx.Early, Envelope{to, m})
+}
+
+// wake asks for a flush at the given time, unless that is zero or past.
+func (r *Replica) wake(at time.Time) {
+	if at.After(r.now) && (r.fx.WakeAt.IsZero() || at.Before(r.fx.WakeAt)) {
+		r.fx.WakeAt = at
+	}
+}
+
+// due reports whether a time has come, and otherwise asks for a flush when it does.
+func (r *Replica) due(at time.Time) bool {
+	r.wake(at)
+	return !at.After(r.now)
+}

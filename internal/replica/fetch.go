@@ -1,0 +1,188 @@
+package replica
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+const (
+	// rangeWait is how long a peer has to deliver a range.
+	rangeWait = 500 * time.Millisecond
+	// longestRetry caps the wait before a missing block or batch is asked of the next peer.
+	longestRetry = 2 * time.Second
+)
+
+// fetcher tracks the blocks and batches that certificates and proposals name and we lack.
+type fetcher struct {
+	wants map[qc.Hash]*want
+	order []*want // a map has none, and a run must replay
+
+	rangePeer int
+	rangeDue  time.Time // zero unless a range is awaited
+}
+
+type want struct {
+	hash   qc.Hash
+	height uint64 // zero for a batch
+	peer   int    // whom to ask next
+	due    time.Time
+	tries  int
+}
+
+// progress notes that the final block has moved, so the next range may be asked for.
+func (f *fetcher) progress() { f.rangeDue = time.Time{} }
+
+// updateWants lists what is missing now. What is new on the list is first asked of
+// peer, or if that is Everyone of whoever proposed it, after the given waits.
+func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
+	f := &r.fetcher
+	old := f.wants
+	f.wants, f.order = nil, f.order[:0]
+	add := func(hash qc.Hash, height uint64, proposer int, wait time.Duration) {
+		if f.wants[hash] != nil {
+			return
+		}
+		w := old[hash]
+		if w == nil {
+			if peer != Everyone {
+				proposer = peer
+			}
+			w = &want{hash: hash, height: height, peer: proposer, due: r.now.Add(wait)}
+		}
+		if f.wants == nil {
+			f.wants = map[qc.Hash]*want{}
+		}
+		f.wants[hash], f.order = w, append(f.order, w)
+	}
+	for _, ref := range r.applier.Missing() {
+		add(ref.Hash, ref.Height, r.leader(), blockWait)
+	}
+	blocks := r.applier.Committed()
+	if branch, whole := r.tree.Branch(r.core.State().HighQC.Hash); whole && !r.behind() {
+		blocks = append(blocks, branch...)
+	}
+	if p := r.candidate(); p != nil && !r.behind() {
+		blocks = append(blocks, p.Block)
+	}
+	for _, b := range blocks {
+		for _, digest := range b.Batches {
+			if r.pool.held[digest] == nil {
+				add(digest, 0, b.Leader, batchWait)
+			}
+		}
+	}
+}
+
+// fetch asks for what is missing, peer after peer. It first waits a little, since
+// what a vote or a proposal names is usually on its way.
+func (r *Replica) fetch() {
+	n, patience := r.Set.Size(), r.timer.Patience()
+	r.updateWants(Everyone, patience, patience)
+	if n == 1 {
+		return
+	}
+	var batches []chain.Hashes // by peer
+	for _, w := range r.fetcher.order {
+		if !r.due(w.due) {
+			continue
+		}
+		peer := r.otherPeer(w.peer)
+		if w.height > 0 {
+			r.sendEarly(peer, &message.FetchBlock{Hash: w.hash, Height: w.height})
+		} else {
+			if batches == nil {
+				batches = make([]chain.Hashes, n)
+			}
+			batches[peer] = append(batches[peer], w.hash)
+		}
+		w.peer, w.due = peer+1, r.now.Add(min(2*patience<<min(w.tries/(n-1), 8), longestRetry))
+		w.tries++
+		r.wake(w.due)
+	}
+	for peer, digests := range batches {
+		for part := range slices.Chunk(digests, chain.MaxBlockBatches) {
+			r.sendEarly(peer, &message.FetchBatches{Batches: part})
+		}
+	}
+	r.fetchRange()
+}
+
+// otherPeer returns the first validator from number i on, in a circle, that is not us.
+func (r *Replica) otherPeer(i int) int {
+	if i %= r.Set.Size(); i == r.Self {
+		return (i + 1) % r.Set.Size()
+	}
+	return i
+}
+
+// fetchRange asks for the next final blocks while a commit certificate shows a long gap.
+// Each range is asked of another peer, so that a slow one cannot set the pace.
+func (r *Replica) fetchRange() {
+	f := &r.fetcher
+	if !r.applier.LongGap() || len(r.applier.Committed()) > 0 || !r.due(f.rangeDue) {
+		return
+	}
+	if !f.rangeDue.IsZero() {
+		r.peers[f.rangePeer].final = 0 // it did not deliver
+	}
+	from := r.tree.Final().Height + 1
+	f.rangePeer = r.otherPeer(f.rangePeer + 1)
+	for range r.Set.Size() - 1 {
+		if r.peers[f.rangePeer].final >= from {
+			break
+		}
+		f.rangePeer = r.otherPeer(f.rangePeer + 1)
+	}
+	f.rangeDue = r.now.Add(rangeWait)
+	r.wake(f.rangeDue)
+	r.sendEarly(f.rangePeer, &message.FetchRange{From: from})
+}
+
+func (r *Replica) onBlocks(from int, m *message.Blocks) error {
+	batchWait := time.Duration(0)
+	if m.Commit != nil {
+		batchWait = rangeWait // they follow unasked
+		if !r.fetcher.rangeDue.IsZero() {
+			r.applier.Reach(m.Commit.Height)
+		}
+	}
+	if err := r.admit(from, m.Commit, qc.CommitVote); err != nil {
+		return err
+	}
+	if r.supply(m.Blocks...) {
+		r.updateWants(from, 0, batchWait)
+	}
+	return nil
+}
+
+// supply offers blocks to the applier, and reports whether it took any.
+func (r *Replica) supply(blocks ...*chain.Block) bool {
+	took := r.applier.Supply(blocks...)
+	if took {
+		r.supplyProposals()
+	}
+	return took
+}
+
+// supplyProposals spares a fetch when a missing block came as a proposal that we did not vote for.
+func (r *Replica) supplyProposals() {
+	for _, ref := range r.applier.Missing() {
+		if b := r.proposed(ref.Hash); b != nil && r.supply(b) {
+			return
+		}
+	}
+}
+
+// proposed returns the block of a held proposal, or nil.
+func (r *Replica) proposed(hash qc.Hash) *chain.Block {
+	for sender := range r.Set.Size() {
+		if p := r.core.Proposal(sender); p != nil && p.Block.Hash == hash {
+			return p.Block
+		}
+	}
+	return nil
+}

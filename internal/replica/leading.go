@@ -1,0 +1,95 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+const (
+	// ledgerWindow is how many blocks the ledger may lag before the validator takes on no more content.
+	ledgerWindow = 8
+	// borrowedBlocks caps, in full blocks, the batches held past their origins' quotas.
+	borrowedBlocks = 4
+)
+
+// work is the reasons not to be idle. The view timer runs, and a leader proposes, only while there is one.
+type work struct {
+	batch    bool // a batch is pending
+	content  bool // a certified block with content is not committed
+	proposal bool // the expected leader has proposed in this view
+	timeout  bool // somebody has timed out in this view
+	hold     bool // a hold is open
+	tick     bool // the lease clock needs a block
+}
+
+func (w work) any() bool { return w != work{} }
+
+func (r *Replica) work() work {
+	state := r.core.State()
+	return work{
+		batch:    r.pool.pending(),
+		content:  r.uncommittedContent(state.HighQC),
+		proposal: r.proposal() != nil || state.Voted == r.view && state.TimedOut < r.view,
+		timeout:  r.core.Timeouts() > 0 || state.TimedOut == r.view,
+		hold:     len(r.holds.List()) > 0,
+		tick:     !r.tickAt.IsZero() && r.applied == r.tree.Final().Height && r.due(r.tickAt),
+	}
+}
+
+func (r *Replica) uncommittedContent(highQC *qc.Certificate) bool {
+	committed := r.applier.HighCommit().View
+	if highQC.View <= committed {
+		return false
+	}
+	branch, whole := r.tree.Branch(highQC.Hash)
+	return !whole || slices.ContainsFunc(branch, func(b *chain.Block) bool { return b.View > committed && len(b.Batches) > 0 })
+}
+
+// mayCarryContent is the backpressure on a child of parent. Empty blocks are always
+// allowed, since it may take one to commit what fills the window.
+func (r *Replica) mayCarryContent(parent *chain.Block) bool {
+	return parent.Height < r.applied+ledgerWindow && r.pool.borrowed.bytes <= borrowedBlocks*r.Limits.BlockBytes
+}
+
+// propose proposes, if we lead the view and there is a reason to.
+func (r *Replica) propose(w work) bool {
+	state := r.core.State()
+	if state.Voted >= r.view || r.leader() != r.Self || !w.any() && state.TC == nil {
+		return false
+	}
+	parent := r.certified(state.HighQC.Statement)
+	if parent == nil {
+		return false
+	}
+	var batches []*chain.Batch
+	if w.batch && r.mayCarryContent(parent) {
+		branch, _ := r.tree.Branch(parent.Hash)
+		batches = r.pool.pick(r.Limits, named(branch))
+	}
+	// Commit votes usually finish what is in flight, and an empty block would only get in the next write's way.
+	urgent := len(batches) > 0 || state.TC != nil || w.timeout || w.tick && parent.Height == r.applied
+	if !urgent && !r.due(r.timer.Started().Add(r.timer.Patience())) {
+		return false
+	}
+	p, vote, err := r.core.Propose(r.now, r.Self, parent, batches)
+	if err != nil {
+		return false // our clock is behind the parent's; the view timer deals with that
+	}
+	r.broadcast(qc.Proposal, p)
+	r.observe(r.Self, p.Signature)
+	r.cast(p.Block, vote)
+	return true
+}
+
+// named returns the batches that blocks name.
+func named(blocks chain.Blocks) map[qc.Hash]bool {
+	set := map[qc.Hash]bool{}
+	for _, b := range blocks {
+		for _, digest := range b.Batches {
+			set[digest] = true
+		}
+	}
+	return set
+}

@@ -1,0 +1,95 @@
+package replica
+
+import (
+	"time"
+
+	"github.com/hotgraph/hotgraph/internal/message"
+)
+
+const (
+	statusPeriod = 500 * time.Millisecond
+	// answerGap keeps a peer from making us send without end.
+	answerGap = 10 * time.Millisecond
+)
+
+// Connected says that a link to a peer has come up, and that earlier messages to it may be lost.
+func (r *Replica) Connected(now time.Time, peer int) {
+	r.now = now
+	r.sendEarly(peer, r.status())
+	if r.halt != nil {
+		return
+	}
+	for _, m := range r.signed {
+		if m != nil {
+			r.send(peer, m)
+		}
+	}
+	r.announce(peer, func(e *pooled) bool { return e.Origin == r.Self })
+}
+
+func (r *Replica) status() *message.Status {
+	state := r.core.State()
+	return &message.Status{
+		Epoch: r.Set.Epoch, View: state.View(), HighView: state.HighQC.View, CommitView: r.applier.HighCommit().View,
+		Final: r.tree.Final().Height, Attested: r.attester.height, Evidence: r.evidenceChecksum(), Halted: r.halt != nil,
+	}
+}
+
+// exchangeStatus repairs whatever was lost, also in a cluster that has fallen silent.
+func (r *Replica) exchangeStatus() {
+	if !r.due(r.nextStatus) {
+		return
+	}
+	r.nextStatus = r.now.Add(statusPeriod)
+	r.wake(r.nextStatus)
+	if r.halt == nil {
+		r.certifyHighest()
+		r.announce(Everyone, func(e *pooled) bool { return e.Origin == r.Self && r.now.Sub(e.since) > statusPeriod })
+	}
+	r.sendEarly(Everyone, r.status())
+}
+
+// onStatus sends a peer what it lacks.
+func (r *Replica) onStatus(from int, theirs *message.Status) {
+	if theirs.Epoch != r.Set.Epoch || theirs.Halted || !r.mayAnswer(from) {
+		return
+	}
+	if r.halt != nil {
+		if r.halt.Fork != nil {
+			r.send(from, r.halt.Fork)
+		}
+		return
+	}
+	r.peers[from].final = theirs.Final
+	state, ours := r.core.State(), r.status()
+	var lacking message.Certificates
+	if theirs.HighView < ours.HighView {
+		lacking.QC = state.HighQC
+	}
+	if theirs.View < ours.View {
+		lacking.TC = state.TC
+	}
+	if theirs.CommitView < ours.CommitView {
+		lacking.Commit = r.applier.HighCommit()
+	}
+	if lacking != (message.Certificates{}) {
+		r.send(from, &lacking)
+	}
+	if own := r.attester.latest(); own != nil && theirs.Attested < own.Height {
+		r.send(from, own)
+	}
+	if theirs.Evidence != ours.Evidence {
+		for _, evidence := range r.detector.Evidence() {
+			r.send(from, evidence)
+		}
+	}
+}
+
+func (r *Replica) mayAnswer(peer int) bool {
+	p := &r.peers[peer]
+	if r.now.Sub(p.answeredAt).Abs() < answerGap {
+		return false
+	}
+	p.answeredAt = r.now
+	return true
+}

@@ -1,0 +1,88 @@
+package pacemaker
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hotgraph/hotgraph/chain"
+)
+
+const (
+	// lookBack is how many views old a header must be to affect a view's leader.
+	// In steady state every validator has it final by then, and so all agree.
+	lookBack = 4
+	// firstBan is for how many views one strike passes a validator over. Each further strike doubles it.
+	firstBan     = 64
+	maxDoublings = 24
+)
+
+// Leaders rotates over the validators, and passes over those whose views were skipped.
+// It is a function of the final headers alone.
+type Leaders struct {
+	faulty int
+	// standings are the records after each of the last few final headers, oldest first.
+	standings []standing
+}
+
+type standing struct {
+	view    uint64
+	records []record // by validator; shared between standings, so never written
+}
+
+type record struct {
+	strikes int
+	until   uint64 // the first view that it may lead again
+}
+
+// NewLeaders returns the rotation at genesis for n validators, of which at most faulty are passed over.
+func NewLeaders(n, faulty int) *Leaders {
+	return &Leaders{faulty: faulty, standings: []standing{{records: make([]record, n)}}}
+}
+
+// Leader returns the leader of a view above the last final one.
+func (l *Leaders) Leader(view uint64) int {
+	records := l.standings[0].records
+	for _, s := range l.standings {
+		if s.view+lookBack <= view {
+			records = s.records
+		}
+	}
+	var passed []int
+	for v, r := range records {
+		if r.until > view {
+			passed = append(passed, v)
+		}
+	}
+	if len(passed) > l.faulty {
+		slices.SortStableFunc(passed, func(a, b int) int {
+			return cmp.Or(cmp.Compare(records[b].strikes, records[a].strikes), cmp.Compare(records[b].until, records[a].until))
+		})
+		passed = passed[:l.faulty]
+		slices.Sort(passed)
+	}
+	leader := int(view % uint64(len(records)-len(passed)))
+	for _, v := range passed {
+		if v <= leader {
+			leader++
+		}
+	}
+	return leader
+}
+
+// Final takes the next final header.
+func (l *Leaders) Final(b *chain.Block) {
+	records := l.standings[len(l.standings)-1].records
+	if b.View > b.ParentView+1 || records[b.Leader] != (record{}) {
+		records = slices.Clone(records)
+		for skipped := b.ParentView + 1; skipped < b.View; skipped++ {
+			r := &records[l.Leader(skipped)]
+			r.until = b.View + lookBack + firstBan<<min(r.strikes, maxDoublings)
+			r.strikes++
+		}
+		records[b.Leader] = record{}
+	}
+	l.standings = append(l.standings, standing{b.View, records})
+	if len(l.standings) > lookBack {
+		l.standings = slices.Delete(l.standings, 0, 1)
+	}
+}
