@@ -96,9 +96,10 @@ func (m *Mesh) newPeer(cfg *Config, index int) (*peer, error) {
 		log, limit := newQuietLog(cfg.Logger, remote, lane), cfg.limit(lane)
 		p.out[lane] = &outbound{
 			timing: m.timing, address: remote.Address, lane: lane, limit: limit, tls: client, log: log,
-			queue:  newQueue(limit, m.hold),
-			nudged: make(chan struct{}, 1),
-			onUp:   func() { p.laneUp(lane) },
+			backoff: m.minBackoff,
+			queue:   newQueue(limit, m.hold),
+			nudged:  make(chan struct{}, 1),
+			onUp:    func() { p.laneUp(lane) },
 		}
 		p.in[lane] = &inbound{
 			lane: lane, limit: limit, log: log,

@@ -34,6 +34,7 @@ type outbound struct {
 	log     *quietLog
 	onUp    func()
 
+	backoff    time.Duration // belongs to run
 	nudged     chan struct{}
 	connecting atomic.Pointer[attempt]
 }
@@ -54,7 +55,6 @@ func (o *outbound) nudge() {
 }
 
 func (o *outbound) run(ctx context.Context) {
-	backoff := o.minBackoff
 	for ctx.Err() == nil {
 		lasted, err := o.session(ctx)
 		switch {
@@ -62,18 +62,18 @@ func (o *outbound) run(ctx context.Context) {
 			return
 		case lasted > 0:
 			o.log.warn("lost the connection to a peer", err)
-		case backoff == o.maxBackoff || !errors.Is(err, errUnreachable):
+		case o.backoff == o.maxBackoff || !errors.Is(err, errUnreachable):
 			// Validators never start at the same instant, so the first misses are no news.
 			o.log.warn("cannot connect to a peer", err)
 		}
 		if lasted > o.maxBackoff {
-			backoff = o.minBackoff
+			o.backoff = o.minBackoff
 		}
 		o.queue.settle()
 		// No nudge shortens the first part, so a peer cannot make us spin.
 		sleep(ctx, o.minBackoff/2, nil)
-		sleep(ctx, backoff/2+rand.N(backoff/2), o.nudged)
-		backoff = min(2*backoff, o.maxBackoff)
+		sleep(ctx, o.backoff/2+rand.N(o.backoff/2), o.nudged)
+		o.backoff = min(2*o.backoff, o.maxBackoff)
 	}
 }
 
