@@ -1,0 +1,184 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/consensus"
+	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/pack"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+var (
+	logBucket, indexBucket = []byte("log"), []byte("index")
+	identityKey, headKey   = []byte("a"), []byte("z")
+	// The keys in the bucket of a large record. The checksum sorts first, so both are on its first page.
+	sumKey, valueKey = []byte("s"), []byte("v")
+)
+
+func evidenceKey(number uint64) []byte { return binary.BigEndian.AppendUint64([]byte("e"), number) }
+func finalKey(height uint64) []byte    { return binary.BigEndian.AppendUint64([]byte("l"), height) }
+
+// batchKey takes the height as the index holds it.
+func batchKey(height []byte, digest qc.Hash) []byte {
+	return slices.Concat([]byte("l"), height, digest[:])
+}
+
+// head is rewritten by every transaction, and is there from the first.
+type head struct {
+	// Transaction wrote this head. It tells the head from an older one on a page that the disk failed to overwrite.
+	Transaction uint64
+	State       *consensus.State // nil says that nothing was signed
+	Height      uint64
+	Blocks      chain.Blocks
+	Batches     chain.Hashes
+	Evidence    uint64 // how many pieces
+	Fork        *equivocation.Fork
+}
+
+// final is an entry of the log.
+type final struct {
+	Block  *chain.Block
+	Commit *qc.Certificate
+}
+
+const (
+	sumSize = crc32.Size
+	// A record above largeRecord gets a bucket, and so pages, of its own. In a shared
+	// leaf it would be written again with each of its next few neighbours.
+	largeRecord = pageSize / 2
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(key, value []byte) []byte {
+	sum := crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
+	return binary.BigEndian.AppendUint32(nil, sum)
+}
+
+func seal(key, value []byte) []byte { return slices.Concat(checksum(key, value), value) }
+
+// unseal returns the value in what seal made, and whether it is intact.
+func unseal(key, sealed []byte) ([]byte, bool) {
+	if len(sealed) < sumSize {
+		return nil, false
+	}
+	return sealed[sumSize:], bytes.Equal(sealed[:sumSize], checksum(key, sealed[sumSize:]))
+}
+
+// records is the file as one transaction sees it.
+type records struct {
+	log, index *bolt.Bucket
+	// transaction is the last that was committed.
+	transaction uint64
+}
+
+func openRecords(tx *bolt.Tx) (records, error) {
+	r := records{tx.Bucket(logBucket), tx.Bucket(indexBucket), uint64(tx.ID())}
+	if r.log == nil || r.index == nil {
+		return r, damaged("a bucket is missing")
+	}
+	if tx.Writable() {
+		r.transaction--
+		r.log.FillPercent = 1 // nothing is inserted far behind its end
+	}
+	return r, nil
+}
+
+// put adds a record to the log bucket. It keeps value until the transaction ends.
+func (r records) put(key, value []byte) error {
+	if len(value) <= largeRecord {
+		return r.log.Put(key, seal(key, value))
+	}
+	own, err := r.log.CreateBucket(key)
+	if err != nil {
+		return err
+	}
+	if err := own.Put(sumKey, checksum(key, value)); err != nil {
+		return err
+	}
+	return own.Put(valueKey, value)
+}
+
+// get returns a copy of a record of the log bucket that must exist.
+func (r records) get(what string, key []byte) ([]byte, error) {
+	var value []byte
+	var intact bool
+	if sealed := r.log.Get(key); sealed != nil {
+		value, intact = unseal(key, sealed)
+	} else if own := r.log.Bucket(key); own != nil {
+		value = own.Get(valueKey)
+		intact = bytes.Equal(own.Get(sumKey), checksum(key, value))
+	} else {
+		return nil, damaged("%s is missing (key %x)", what, key)
+	}
+	if !intact {
+		return nil, damaged("%s fails its checksum (key %x)", what, key)
+	}
+	return bytes.Clone(value), nil
+}
+
+func (r records) remove(key []byte) error {
+	if r.log.Bucket(key) != nil {
+		return r.log.DeleteBucket(key)
+	}
+	return r.log.Delete(key)
+}
+
+func (r records) unpack(what string, key []byte, v any) error {
+	value, err := r.get(what, key)
+	if err != nil {
+		return err
+	}
+	if err := pack.Unmarshal(value, v); err != nil {
+		return damaged("%s cannot be decoded (key %x): %v", what, key, err)
+	}
+	return nil
+}
+
+func (r records) head() (*head, error) {
+	h := new(head)
+	if err := r.unpack("the safety record", headKey, h); err != nil {
+		return nil, err
+	}
+	if h.Transaction != r.transaction {
+		return nil, damaged("the safety record is of transaction %d, but the last was %d", h.Transaction, r.transaction)
+	}
+	return h, nil
+}
+
+// putHead keeps the head in the log's last leaf whatever its size, as it is rewritten anyway.
+func (r records) putHead(h *head) error {
+	h.Transaction = r.transaction + 1
+	return r.log.Put(headKey, seal(headKey, pack.Marshal(h)))
+}
+
+// locate returns the key of a batch, or nil if none is stored.
+//
+// A search that a damaged key has misled ends beside that key, or between two that
+// do not enclose the digest. So a miss counts only if both neighbours are in order.
+func (r records) locate(digest qc.Hash) ([]byte, error) {
+	cursor := r.index.Cursor()
+	key, sealed := cursor.Seek(digest[:])
+	height, intact := unseal(key, sealed)
+	if intact && bytes.Equal(key, digest[:]) {
+		return batchKey(height, digest), nil
+	}
+	if key == nil || intact && bytes.Compare(key, digest[:]) > 0 {
+		if key == nil {
+			key, sealed = cursor.Last()
+		} else {
+			key, sealed = cursor.Prev()
+		}
+		if _, intact := unseal(key, sealed); key == nil || intact && bytes.Compare(key, digest[:]) < 0 {
+			return nil, nil
+		}
+	}
+	return nil, damaged("the index is unreadable near batch %s", digest.Short())
+}
