@@ -1,8 +1,3 @@
-// Package message owns what validators send one another: the types, their
-// encoding, and the checks that need no state and so run off the voting loop.
-//
-// The format's version is agreed when a connection is made. The package starts no
-// goroutine and touches no clock, disk, socket or global random source.
 package message
 
 import (
@@ -110,11 +105,14 @@ func Decode(kind byte, body []byte) (Message, error) {
 		return nil, fmt.Errorf("a message of unknown kind %d", kind)
 	}
 	m := reflect.New(kinds[kind]).Interface()
+	var err error
 	if _, ok := m.(*chain.Batch); ok {
-		return chain.ParseBatch(body)
+		m, err = chain.ParseBatch(body)
+	} else {
+		err = pack.Unmarshal(body, m)
 	}
-	if err := pack.Unmarshal(body, m); err != nil {
-		return nil, fmt.Errorf("a malformed %s: %w", kinds[kind].Name(), err)
+	if err != nil {
+		return nil, fmt.Errorf("a %s message: %w", kinds[kind].Name(), err)
 	}
 	return m, nil
 }

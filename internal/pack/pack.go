@@ -1,21 +1,19 @@
-// Package pack encodes messages and stored records as MessagePack.
-//
-// Its bytes are not canonical, so they are never hashed or signed. A packed struct
-// holds only scalars and types with a binary encoding of their own, and no slice or
-// map: the decoder would allocate for whatever count the input claims.
 package pack
 
 import (
-	"fmt"
+	"math"
+	"reflect"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
+
+	"github.com/hotgraph/hotgraph/internal/wire"
 )
 
 var handle = func() *codec.MsgpackHandle {
 	h := &codec.MsgpackHandle{WriteExt: true}
 	h.StructToArray = true
-	h.ErrorIfNoField, h.ErrorIfNoArrayExpand = true, true
-	h.MaxInitLen, h.MaxDepth = 256, 8
+	// Lengths are checked before it reads them, and growing in steps would take quadratic time.
+	h.MaxInitLen = math.MaxInt32
 	return h
 }()
 
@@ -26,14 +24,12 @@ func Marshal(v any) []byte {
 	return b
 }
 
-// Unmarshal decodes the whole of data into v. Pointer fields may be left nil.
+// Unmarshal decodes the whole of data into v, which may keep data. Pointer fields may be left nil.
 func Unmarshal(data []byte, v any) error {
-	decoder := codec.NewDecoderBytes(data, handle)
-	if err := decoder.Decode(v); err != nil {
+	r := wire.NewReader(data)
+	skip(r, reflect.TypeOf(v).Elem())
+	if err := r.Done(); err != nil {
 		return err
 	}
-	if left := len(data) - decoder.NumBytesRead(); left > 0 {
-		return fmt.Errorf("%d bytes left over", left)
-	}
-	return nil
+	return codec.NewDecoderBytes(data, handle).Decode(v)
 }
