@@ -15,7 +15,7 @@ type Batch struct {
 	// Sealed is the origin's clock. It only tells apart batches of the same requests.
 	Sealed   int64
 	Requests []*Request
-	// Ops counts the operations of all requests.
+	// Ops counts the operations of all requests: at most MaxRequestOps.
 	Ops int
 	// Digest is how blocks name the batch.
 	Digest qc.Hash
@@ -52,10 +52,15 @@ func ParseBatch(data []byte) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
+	ops := 0
 	for _, part := range parts {
 		request, err := ParseRequest(part)
 		if err != nil {
 			return nil, fmt.Errorf("in a batch, a %w", err)
+		}
+		// An empty operation takes one byte to send and 24 to hold.
+		if ops += len(request.Ops); ops > MaxRequestOps {
+			return nil, fmt.Errorf("batch is %w: it has over %d operations", wire.ErrMalformed, MaxRequestOps)
 		}
 		batch.Requests = append(batch.Requests, request)
 	}

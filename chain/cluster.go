@@ -8,6 +8,7 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
@@ -83,7 +84,8 @@ func (c *Cluster) Validate() error {
 		identity("validator", v.Org, v.Name, v.Key)
 		check(fresh("validator "+v.Name), "validator %q is listed twice", v.Name)
 		for _, address := range []string{v.PeerAddress, v.ClientAddress} {
-			_, _, err := net.SplitHostPort(address)
+			_, port, _ := net.SplitHostPort(address)
+			_, err := strconv.ParseUint(port, 10, 16)
 			check(err == nil, "validator %q: address %q is not HOST:PORT", v.Name, address)
 			check(fresh("address "+address), "validator %q: address %q is listed twice", v.Name, address)
 		}
@@ -97,7 +99,7 @@ func (c *Cluster) Validate() error {
 	return errors.Join(problems...)
 }
 
-// Digest returns the epoch's digest: the hash of all in the file but the addresses.
+// Digest returns the epoch's digest: the hash of all in the file but the addresses and proofs of possession.
 func (c *Cluster) Digest() qc.Hash {
 	b := append([]byte{tagEpoch, Version}, c.ID[:]...)
 	b = wire.AppendBytes(wire.AppendUint(b, c.Epoch), c.Machine)

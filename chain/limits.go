@@ -26,12 +26,14 @@ var ErrLimit = errors.New("over the cluster's limit")
 type Limits struct {
 	RequestBytes int `json:"request_bytes"`
 	RequestOps   int `json:"request_ops"`
-	// AnswerBytes caps the results of one request, and BlockAnswerBytes those of one block.
+	// AnswerBytes caps the results of one request. Once a block's outcomes
+	// have reached BlockAnswerBytes, the rest of its requests are deferred.
 	AnswerBytes      int `json:"answer_bytes"`
 	BlockAnswerBytes int `json:"block_answer_bytes"`
 	BlockBytes       int `json:"block_bytes"`
 	BlockOps         int `json:"block_ops"`
-	// RepeatBytes caps the results that are kept for one organisation's live requests.
+	// RepeatBytes is one organisation's quota for the kept results of its live
+	// requests. Once that is reached, its writes are deferred.
 	RepeatBytes int `json:"repeat_bytes"`
 	// Lifetime is how far a request's expiry may lie ahead of its block's time.
 	Lifetime Duration `json:"request_lifetime"`

@@ -19,8 +19,10 @@ func (h Hex) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), ni
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (h *Hex) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
+	if *h, err = hex.AppendDecode(nil, text); err != nil {
+		return fmt.Errorf("the value that starts %.16q is not pairs of hex digits", text)
+	}
+	return nil
 }
 
 // Duration is a [time.Duration] that reads like "30s" as text.
@@ -52,10 +54,10 @@ func parseJSON(data []byte, v any) error {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 		}
-		return err
+		head.Version = nil
 	}
 	if head.Version == nil {
-		return errors.New(`it has no "version", so it is some other kind of file`)
+		return errors.New(`it has no "version" number, so it is some other kind of file`)
 	}
 	if *head.Version != Version {
 		return fmt.Errorf("format version %d, but this build reads version %d", *head.Version, Version)
