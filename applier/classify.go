@@ -105,7 +105,7 @@ func descend(c *qc.Certificate, facts Facts) Verdict {
 		if block == nil {
 			return Verdict{Disposition: Buffer, Missing: next}
 		}
-		if block.Height == 0 && block.View == 0 {
+		if block == facts.Tree.FinalAt(0) {
 			return halt() // genesis, at another height than 0
 		}
 		passed = append(passed, block)

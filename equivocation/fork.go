@@ -37,7 +37,7 @@ func (f *Fork) conflicts(genesis qc.Hash) bool {
 	}
 	hash, height := b.Hash, b.Height
 	for i, block := range f.Blocks {
-		if block.Hash != hash {
+		if block.Hash != hash || hash == genesis {
 			return false
 		}
 		if block.Height != height || height == 0 || i == 0 && block.View != b.View {
