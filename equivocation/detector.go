@@ -1,6 +1,7 @@
 package equivocation
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -31,9 +32,8 @@ type viewRecord struct {
 	first     qc.Hash
 	contested bool
 	shares    []*qc.Share // one for each slot, straight from its signer
-	// tried holds who has already made us check a conflict, and against whom.
-	tried map[[2]int]bool
-	proof *Evidence // the first in this view, also against a known culprit
+	failures  map[int]int // by sender: the conflicts that did not verify
+	proof     *Evidence   // the first in this view, also against a known culprit
 }
 
 // NewDetector returns a detector that has seen nothing.
@@ -72,14 +72,14 @@ func (d *Detector) Observe(from int, share *qc.Share) *Evidence {
 		}
 		return nil
 	}
-	evidence, attempt := &Evidence{record.shares[i], share}, [2]int{from, share.Signer}
-	if evidence.A.Statement == share.Statement || record.tried[attempt] || !d.Wants(evidence) {
+	// A relayed share is unverified, so a bad one shows neither its signer nor its sender
+	// to be at fault. But an honest sender fails at most once for each slot of each liar.
+	evidence := &Evidence{record.shares[i], share}
+	if evidence.A.Statement == share.Statement || record.failures[from] > exclusiveKinds*d.set.Faulty() || !d.Wants(evidence) {
 		return nil
 	}
-	// A relayed share is unverified, so a bad one shows neither its signer nor its
-	// sender to be at fault. One attempt a view bounds what the two can cost us.
 	if evidence.Verify(d.set) != nil {
-		record.tried[attempt] = true
+		record.failures[from]++
 		return nil
 	}
 	if !d.Add(evidence) {
@@ -91,7 +91,7 @@ func (d *Detector) Observe(from int, share *qc.Share) *Evidence {
 func (d *Detector) record(share *qc.Share) *viewRecord {
 	record := d.views[share.View]
 	if record == nil {
-		record = &viewRecord{first: share.Hash, tried: map[[2]int]bool{}}
+		record = &viewRecord{first: share.Hash, failures: map[int]int{}}
 		d.views[share.View] = record
 	}
 	return record
@@ -102,7 +102,7 @@ func (d *Detector) record(share *qc.Share) *viewRecord {
 func (d *Detector) Contradicts(share *qc.Share) bool {
 	record := d.views[share.View]
 	return record != nil && slices.ContainsFunc(record.shares, func(held *qc.Share) bool {
-		return slotOf(held) == slotOf(share) && held.Statement != share.Statement
+		return slotOf(held) == slotOf(share) && (held.Statement != share.Statement || !bytes.Equal(held.Signature, share.Signature))
 	})
 }
 

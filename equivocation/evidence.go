@@ -30,11 +30,14 @@ func (e *Evidence) Verify(set *qc.Set) error {
 	case e.A.Statement == e.B.Statement:
 		return fmt.Errorf("evidence %w: its halves say the same", ErrNoConflict)
 	}
-	if err := set.VerifyShare(e.A); err != nil {
+	// B first: it is the half that a third party may have made up.
+	if err := set.VerifyShare(e.B); err != nil {
 		return err
 	}
-	return set.VerifyShare(e.B)
+	return set.VerifyShare(e.A)
 }
+
+const exclusiveKinds = 3
 
 // exclusive reports whether a validator may sign only one statement of this kind in a view.
 func exclusive(kind qc.Kind) bool {
