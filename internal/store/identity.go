@@ -26,7 +26,7 @@ func (id Identity) encode(version uint32) []byte {
 
 // check compares id with an identity record.
 func (id Identity) check(record []byte) error {
-	const versionSize, hashSize = 4, len(qc.Hash{})
+	const versionSize = 4
 	if len(record) >= versionSize {
 		if v := binary.BigEndian.Uint32(record); v > version {
 			return fmt.Errorf("%w: it has version %d and this program reads version %d: run a newer release", ErrVersion, v, version)

@@ -91,7 +91,7 @@ func inspect(path string) error {
 }
 
 func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
-	options.Timeout, options.PageSize, options.NoStatistics = lockWait, pageSize, true
+	options.Timeout, options.PageSize = lockWait, pageSize
 	err = guard(func() error {
 		db, err = bolt.Open(path, 0o600, &options)
 		return err

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -37,9 +38,32 @@ type head struct {
 	State       *consensus.State // nil says that nothing was signed
 	Height      uint64
 	Blocks      chain.Blocks
-	Batches     chain.Hashes
+	Batches     digests
 	Evidence    uint64 // how many pieces
 	Fork        *equivocation.Fork
+}
+
+// digests is a list without the limit of [chain.Hashes]: the batches of several blocks may be open.
+type digests []qc.Hash
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (list digests) MarshalBinary() ([]byte, error) {
+	b := make([]byte, 0, len(list)*hashSize)
+	for i := range list {
+		b = append(b, list[i][:]...)
+	}
+	return b, nil
+}
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (list *digests) UnmarshalBinary(data []byte) error {
+	if len(data)%hashSize != 0 {
+		return fmt.Errorf("a list of digests cannot have %d bytes", len(data))
+	}
+	for digest := range slices.Chunk(data, hashSize) {
+		*list = append(*list, qc.Hash(digest))
+	}
+	return nil
 }
 
 // final is an entry of the log.
@@ -49,7 +73,8 @@ type final struct {
 }
 
 const (
-	sumSize = crc32.Size
+	hashSize = len(qc.Hash{})
+	sumSize  = crc32.Size
 	// A record above largeRecord gets a bucket, and so pages, of its own. In a shared
 	// leaf it would be written again with each of its next few neighbours.
 	largeRecord = pageSize / 2

@@ -24,9 +24,14 @@ func (s *Store) Write(writes []replica.Write) error {
 		if err != nil {
 			return err
 		}
-		w := writer{r, h}
+		w := writer{r, h, map[qc.Hash]bool{}}
 		for _, write := range writes {
 			if err := w.apply(write); err != nil {
+				return err
+			}
+		}
+		for digest := range w.dropped {
+			if err := r.index.Delete(digest[:]); err != nil {
 				return err
 			}
 		}
@@ -38,6 +43,14 @@ func (s *Store) Write(writes []replica.Write) error {
 type writer struct {
 	records
 	next *head
+	// dropped batches leave the index after the last search of it: a bbolt cursor
+	// can loop for ever over leaves that its own transaction has emptied.
+	dropped map[qc.Hash]bool
+}
+
+func (w writer) holds(digest qc.Hash) (bool, error) {
+	key, err := w.locate(digest)
+	return key != nil && !w.dropped[digest], err
 }
 
 func (w writer) apply(write replica.Write) error {
@@ -74,9 +87,10 @@ func (w writer) dropBlock(hash qc.Hash) {
 }
 
 func (w writer) addBatch(batch *chain.Batch) error {
-	if key, err := w.locate(batch.Digest); key != nil || err != nil {
+	if held, err := w.holds(batch.Digest); held || err != nil {
 		return err
 	}
+	delete(w.dropped, batch.Digest)
 	w.next.Batches = append(w.next.Batches, batch.Digest)
 	height := binary.BigEndian.AppendUint64(nil, w.next.Height)
 	if err := w.index.Put(batch.Digest[:], seal(batch.Digest[:], height)); err != nil {
@@ -102,9 +116,7 @@ func (w writer) dropBatch(digest qc.Hash) error {
 	if err != nil {
 		return err
 	}
-	if err := w.index.Delete(digest[:]); err != nil {
-		return err
-	}
+	w.dropped[digest] = true
 	return w.remove(key)
 }
 
@@ -137,11 +149,11 @@ func (w writer) finaliseBatches(block *chain.Block) error {
 		if w.closeBatch(digest) {
 			continue
 		}
-		key, err := w.locate(digest)
+		held, err := w.holds(digest)
 		if err != nil {
 			return err
 		}
-		if key == nil {
+		if !held {
 			return fmt.Errorf("cannot finalise height %d: its batch %s is not stored", block.Height, digest.Short())
 		}
 	}

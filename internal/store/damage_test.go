@@ -1,0 +1,174 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/hotgraph/hotgraph/consensus"
+	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// filled returns a model and the pages of a file that agrees with it.
+func filled(t testing.TB, transactions int) (*model, []byte) {
+	m, s := newModel(7), fresh(t)
+	m.write(t, s, transactions)
+	must(t, s.Close())
+	data, err := os.ReadFile(s.path)
+	must(t, err)
+	meta, err := newestMeta(bytes.NewReader(data))
+	must(t, err)
+	return m, data[:native.Uint64(meta[metaPages:])*pageSize]
+}
+
+func fileOf(t testing.TB, data []byte) string {
+	path := filepath.Join(t.TempDir(), "state.db")
+	must(t, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func overwrite(t testing.TB, path string, at int, data ...byte) {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	must(t, err)
+	_, err = f.WriteAt(data, int64(at))
+	must(t, errors.Join(err, f.Close()))
+}
+
+// notices reports whether damage was reported. Any other error, or a wrong answer, fails the test.
+func notices(t testing.TB, m *model, path string) bool {
+	t.Helper()
+	s, err := Open(path, identity)
+	if err != nil {
+		wantError(t, err, ErrDamaged, "must not sign")
+		return true
+	}
+	defer func() { must(t, s.Close()) }()
+	return m.compare(t, s) != nil
+}
+
+func TestFlippedBits(t *testing.T) {
+	m, data := filled(t, 16)
+	path, noticed := fileOf(t, data), 0
+	const flips = 600
+	for range flips {
+		// Most flips land among the headers and elements at a page's start.
+		at := m.IntN(len(data)/pageSize)*pageSize + m.IntN(pick(m, []int{16, 64, 256, pageSize}))
+		overwrite(t, path, at, data[at]^1<<m.IntN(8))
+		if notices(t, m, path) {
+			noticed++
+		}
+		overwrite(t, path, at, data[at])
+	}
+	if noticed < flips/4 || notices(t, m, path) {
+		t.Fatalf("%d of %d flips were noticed, or the mended file was refused", noticed, flips)
+	}
+}
+
+func TestMisplacedPages(t *testing.T) {
+	m, data := filled(t, 8)
+	path, noticed := fileOf(t, data), 0
+	for at := 0; at < len(data); at += pageSize {
+		other := 2*pageSize + m.IntN(len(data)/pageSize-2)*pageSize
+		for _, page := range [][]byte{make([]byte, pageSize), slices.Concat(data[at:at+8], data[other+8:other+pageSize])} {
+			overwrite(t, path, at, page...)
+			if notices(t, m, path) {
+				noticed++
+			}
+		}
+		overwrite(t, path, at, data[at:at+pageSize]...)
+	}
+	if noticed == 0 {
+		t.Fatal("no damage was noticed")
+	}
+}
+
+func TestCutTail(t *testing.T) {
+	m, data := filled(t, 8)
+	path := fileOf(t, data)
+	for size := len(data); size > 0; {
+		size = max(0, size-1-m.IntN(2*pageSize))
+		must(t, os.Truncate(path, int64(size)))
+		_, err := Open(path, identity)
+		wantError(t, err, ErrDamaged, "cut short")
+	}
+}
+
+func TestEitherMetaPageIsNeeded(t *testing.T) {
+	_, data := filled(t, 2)
+	for id := range 2 {
+		path, at := fileOf(t, data), id*pageSize+metaTransaction
+		overwrite(t, path, at, ^data[at])
+		_, err := Open(path, identity)
+		wantError(t, err, ErrDamaged, fmt.Sprint("meta page ", id))
+	}
+}
+
+func TestSafetyRecordIsNeeded(t *testing.T) {
+	for words, change := range map[string]func(records) error{
+		"safety record is missing":        func(r records) error { return r.remove(headKey) },
+		"safety record is of transaction": func(records) error { return nil },
+	} {
+		s := fresh(t)
+		must(t, s.update(change))
+		must(t, s.Close())
+		_, err := Open(s.path, identity)
+		wantError(t, err, ErrDamaged, words)
+	}
+}
+
+func TestDamagedIndexKeyIsNoMiss(t *testing.T) {
+	m, data := filled(t, 30)
+	s := open(t, fileOf(t, data))
+	rename := func(from, to qc.Hash) {
+		must(t, s.update(func(r records) error {
+			return errors.Join(r.index.Put(to[:], bytes.Clone(r.index.Get(from[:]))), r.index.Delete(from[:]))
+		}))
+	}
+	for digest := range m.isFinal {
+		// The last bit leaves the keys in order, so the pages are well formed.
+		other := digest
+		other[hashSize-1] ^= 1
+		rename(digest, other)
+		_, err := s.Batch(digest)
+		wantError(t, err, ErrDamaged, "index")
+		rename(other, digest)
+	}
+}
+
+func TestDamageWhileOpen(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot cut a mapped file")
+	}
+	for name, damage := range map[string]func(*Store){
+		"cut to the meta pages": func(s *Store) { must(t, os.Truncate(s.path, 2*pageSize)) },
+		"cut to nothing":        func(s *Store) { must(t, os.Truncate(s.path, 0)) },
+		"newest meta page":      func(s *Store) { overwrite(t, s.path, int(s.committed.Load()%2)*pageSize+headerSize, 0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, s := newModel(3), fresh(t)
+			m.write(t, s, 5)
+			damage(s)
+			wantError(t, m.compare(t, s), ErrDamaged, "must not sign")
+			wantError(t, s.Write([]replica.Write{&consensus.State{}}), ErrDamaged, "must not sign")
+		})
+	}
+}
+
+// FuzzPages patches a sound file, as one made from nothing would stop at the meta pages' checksums.
+func FuzzPages(f *testing.F) {
+	m, data := filled(f, 8)
+	for at := 0; at < len(data); at += 5 * pageSize {
+		f.Add(uint32(at+10), []byte{0xff, 0xff})
+	}
+	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
+		patched := bytes.Clone(data)
+		copy(patched[at%uint32(len(data)):], patch)
+		notices(t, m, fileOf(t, patched))
+	})
+}
