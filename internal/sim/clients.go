@@ -1,0 +1,143 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// clients submit graphs, claim their tasks, and complete some and abandon others.
+type clients struct {
+	serial       int
+	waiting      int
+	acknowledged int
+	completions  []*chain.Request // to send next
+}
+
+// A call is a request that its client sends to one validator after another until it has a receipt.
+type call struct {
+	*chain.Request
+	tries int
+	done  bool
+}
+
+// A waiter is a call at one host.
+type waiter struct {
+	*call
+	record *chain.Record // nil until the request has run
+	index  int
+}
+
+// generateLoad starts calls until the storm is over.
+func (w *world) generateLoad() {
+	if w.calm {
+		return
+	}
+	if w.clients.waiting < w.window {
+		w.startCall(w.nextRequest())
+	}
+	w.after(w.upTo(2*w.pace), w.generateLoad)
+}
+
+func (w *world) nextRequest() *chain.Request {
+	c := &w.clients
+	if len(c.completions) > 0 {
+		request := c.completions[0]
+		c.completions = c.completions[1:]
+		return request
+	}
+	c.serial++
+	claim := graph.ClaimOp(graph.Filter{}, 1)
+	switch w.IntN(8) {
+	case 0:
+		return sign(c.serial, submitOp(c.serial))
+	case 1:
+		return sign(c.serial, submitOp(c.serial), claim)
+	case 2, 3, 4:
+		return sign(c.serial, claim)
+	default:
+		return sign(c.serial, graph.GetGraphOp("g1"))
+	}
+}
+
+func (w *world) startCall(request *chain.Request) *call {
+	c := &call{Request: request}
+	w.clients.waiting++
+	w.try(c)
+	if w.oneIn(10) {
+		w.offer(c, pick(w.dice, w.hosts...)) // an impatient client
+	}
+	return c
+}
+
+func (w *world) try(c *call) {
+	if c.done {
+		return
+	}
+	wait := w.timeout / 2
+	if w.offer(c, pick(w.dice, w.hosts...)) {
+		wait = 3 * (w.timeout + 4*w.latency) << min(c.tries, 6)
+		c.tries++
+	}
+	w.after(max(w.around(wait), time.Millisecond), func() { w.try(c) })
+}
+
+// offer hands a call to a host, and reports whether it was taken.
+func (w *world) offer(c *call, h *host) bool {
+	if !h.up() || w.now < h.pausedUntil || h.replica.Submit(c.Request) != nil {
+		return false
+	}
+	w.tracef(h, "takes request %.4x", c.Digest[:])
+	h.waiters = append(h.waiters, &waiter{call: c})
+	h.touch()
+	return true
+}
+
+// answer asks for the receipts of the calls that a block has run.
+func (h *host) answer(record *chain.Record) {
+	for _, waiter := range h.waiters {
+		i := slices.IndexFunc(record.Outcomes, func(o chain.Outcome) bool { return o.Request == waiter.Digest && o.Status == chain.Ran })
+		if i >= 0 && waiter.record == nil {
+			waiter.record, waiter.index = record, i
+			h.replica.WantReceipt(record.Block.Height)
+		}
+	}
+}
+
+func (h *host) issueReceipts(attested *qc.Certificate) {
+	w := h.w
+	h.waiters = slices.DeleteFunc(h.waiters, func(waiter *waiter) bool {
+		if waiter.done || waiter.record == nil || waiter.record.Block.Height > attested.Height {
+			return waiter.done
+		}
+		receipt, err := h.ledger.History().Prove(w.set, waiter.record, waiter.index, attested)
+		if err == nil {
+			err = receipt.Verify(w.set)
+		}
+		if err != nil {
+			w.violate("receipts", "%v issues a bad receipt: %v", h, err)
+			return true
+		}
+		w.tracef(h, "acknowledges request %.4x at height %d", waiter.Digest[:], receipt.Entry.Height)
+		w.acknowledge(waiter.call, receipt)
+		return true
+	})
+}
+
+func (w *world) acknowledge(c *call, receipt *chain.Receipt) {
+	c.done = true
+	w.clients.waiting--
+	w.clients.acknowledged++
+	w.checkReceipt(c.Request, receipt)
+	result, _ := graph.DecodeResult(receipt.Outcome.Results[len(c.Ops)-1]) // a refusal is an answer too
+	if claims, ok := result.(*graph.Claims); ok {
+		for _, claim := range claims.Claims {
+			if !w.oneIn(4) {
+				w.clients.completions = append(w.clients.completions, sign(0, graph.CompleteOp(claim.Graph, claim.Task, claim.Token, nil)))
+			}
+		}
+	}
+}

@@ -1,0 +1,253 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/consensus"
+	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// A trick is a set of ways to lie. A liar runs a sound replica, which keeps it in
+// step with the cluster, and tampers with what that sends.
+type trick uint32
+
+const (
+	equivocate trick = 1 << iota
+	withholdVotes
+	withholdBatches
+	withholdAttestations
+	favour
+	dawdle
+	censor
+	misbuild
+	rewind
+	boast
+	spoil
+	forge
+	replay
+	flood
+)
+
+var trickNames = [...]string{
+	"equivocate", "withhold votes", "withhold batches", "withhold attestations", "favour", "dawdle",
+	"censor", "misbuild", "rewind", "boast", "spoil", "forge", "replay", "flood",
+}
+
+func (t trick) String() string {
+	var names []string
+	for i, name := range trickNames {
+		if t&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return "{" + strings.Join(names, ", ") + "}"
+}
+
+// cabal is what the liars know together.
+type cabal struct {
+	rivals    map[uint64]*rival // by view
+	qcs       []*qc.Certificate // by ascending view
+	recording []message.Message // a sample of all that anyone has sent
+}
+
+// A rival is a block that some validators are shown in place of the one that the liar's replica signed for.
+type rival struct {
+	block    *chain.Block
+	audience group
+}
+
+func (c *cabal) record(d dice, m message.Message, honest bool) {
+	if high, _, _ := certificatesOf(m); honest && high != nil && (len(c.qcs) == 0 || high.View > c.qcs[len(c.qcs)-1].View) {
+		c.qcs = append(c.qcs, high)
+	}
+	const kept = 64
+	if len(c.recording) < kept {
+		c.recording = append(c.recording, m)
+	} else if d.oneIn(8) {
+		c.recording[d.IntN(kept)] = m
+	}
+}
+
+func (w *world) plays(h *host, t trick) bool { return w.tricks[h.id]&t != 0 && w.chance(w.lieRate) }
+
+// lie sends a message of a liar's replica, or something else, or nothing.
+func (w *world) lie(h *host, audience group, m message.Message) {
+	if w.plays(h, favour) {
+		audience &= w.subset()
+	}
+	switch m := m.(type) {
+	case *consensus.Proposal:
+		w.lieAsLeader(h, audience, m)
+		return
+	case *qc.Share:
+		if m.Signer == h.id {
+			w.lieAsVoter(h, audience, m)
+			return
+		}
+	case *consensus.Timeout:
+		w.post(h, audience, w.falseTimeout(h, m), 0)
+		return
+	case *chain.Batch, *message.Blocks:
+		if w.plays(h, withholdBatches) {
+			audience &= pick(w.dice, 0, only(w.IntN(w.size)))
+		}
+	case *message.Status:
+		if w.plays(h, boast) {
+			w.post(h, audience, w.falseStatus(m), 0)
+			return
+		}
+	}
+	w.post(h, audience, m, 0)
+}
+
+func (w *world) lieAsLeader(h *host, audience group, p *consensus.Proposal) {
+	var delay time.Duration
+	if w.plays(h, dawdle) {
+		delay = w.timeout - w.upTo(w.timeout/8+3*w.latency)
+		delay = max(delay, 0)
+	}
+	block, justification, shown := *p.Block, p.QC, everybody
+	switch {
+	case p.TC != nil && w.plays(h, rewind|equivocate|misbuild):
+		justification = w.rewound(&block, p.QC)
+	case w.plays(h, equivocate):
+		block.Time++
+		block.Batches, shown = block.Batches[:w.IntN(len(block.Batches)+1)], w.subset()
+	case w.plays(h, censor):
+		block.Batches = slices.DeleteFunc(slices.Clone(block.Batches), func(digest qc.Hash) bool {
+			return w.witness.batches[digest].Origin == w.victim
+		})
+	case w.plays(h, rewind):
+		justification = w.rewound(&block, p.QC)
+	case w.plays(h, misbuild):
+		w.misbuild(&block)
+	}
+	if other := block.Seal(); other.Hash != p.Block.Hash {
+		w.cabal.rivals[other.View] = &rival{other, shown}
+		w.post(h, audience&shown, w.propose(h, other, justification, p.TC), delay)
+		if shown == everybody || w.oneIn(2) {
+			audience &^= shown // or some get both
+		}
+	}
+	if audience != 0 {
+		w.post(h, audience, p, delay)
+	}
+}
+
+func (w *world) propose(h *host, b *chain.Block, parent *qc.Certificate, tc *qc.TimeoutCertificate) *consensus.Proposal {
+	return &consensus.Proposal{Block: b, Signature: w.signAs(h, b.Statement(qc.Proposal)), QC: parent, TC: tc}
+}
+
+func (w *world) signAs(h *host, st qc.Statement) *qc.Share { return w.set.Sign(w.keys[h.id], h.id, st) }
+
+// rewound moves a block onto an older QC than high, to orphan what may be final somewhere. It returns that QC.
+func (w *world) rewound(b *chain.Block, high *qc.Certificate) *qc.Certificate {
+	older := w.olderQC(high)
+	b.Parent, b.ParentView, b.Height = older.Hash, older.View, older.Height+1
+	return older
+}
+
+func (w *world) olderQC(high *qc.Certificate) *qc.Certificate {
+	for _, c := range slices.Backward(w.cabal.qcs) {
+		if c.View < high.View {
+			return c
+		}
+	}
+	return high
+}
+
+// misbuild makes a block wrong, or as nearly wrong as the rules allow.
+func (w *world) misbuild(b *chain.Block) {
+	drift := time.Duration(w.limits.Drift)
+	switch w.IntN(7) {
+	case 0:
+		b.Time += int64(drift - w.upTo(w.timeout))
+	case 1:
+		b.Time += int64(pick(w.dice, drift+w.upTo(w.timeout), 3*drift, time.Hour))
+	case 2:
+		b.Time = w.witness.blocks[b.Parent].Time + pick[int64](w.dice, 0, 1)
+	case 3:
+		b.Height += pick(w.dice, 1, 1<<40, ^uint64(0))
+	case 4:
+		b.ParentView++
+	case 5:
+		b.Batches = append(slices.Clip(b.Batches), w.anyHash())
+	case 6:
+		b.Batches = append(slices.Clip(b.Batches), b.Batches...)
+		if len(w.log.blocks) > 0 {
+			b.Batches = append(b.Batches, pick(w.dice, w.log.blocks...).Batches...)
+		}
+	}
+}
+
+func (w *world) lieAsVoter(h *host, audience group, share *qc.Share) {
+	withhold := withholdVotes
+	if share.Kind == qc.Attestation {
+		withhold = withholdAttestations
+	}
+	other, shown := share.Statement, group(0)
+	switch r := w.cabal.rivals[share.View]; {
+	case share.Kind == qc.Proposal:
+	case w.plays(h, withhold):
+		return
+	case w.plays(h, spoil):
+		share = w.spoilt(share)
+	case r != nil:
+		other, shown = r.block.Statement(share.Kind), r.audience
+	case w.plays(h, equivocate):
+		other.Hash, shown = w.anyHash(), w.subset()
+	}
+	if shown != 0 && other != share.Statement {
+		w.post(h, audience&shown, w.signAs(h, other), 0)
+		if other.Kind == qc.Vote {
+			other.Kind = qc.CommitVote // its replica may never see a QC for the rival
+			w.post(h, audience&shown, w.signAs(h, other), 0)
+		}
+		if shown == everybody || !w.oneIn(4) {
+			audience &^= shown
+		}
+	}
+	if audience != 0 {
+		w.post(h, audience, share, 0)
+	}
+}
+
+// spoilt returns a share whose signature is malformed, or is another's, or is of something else.
+func (w *world) spoilt(share *qc.Share) *qc.Share {
+	bad := *share
+	switch w.IntN(3) {
+	case 0:
+		bad.Signature = share.Signature[:w.IntN(len(share.Signature))]
+	case 1:
+		bad.Signature = w.keys[share.Signer].SignShare([]byte("something else"))
+	case 2:
+		bad.Signer, bad.Hash = w.IntN(w.size), pick(w.dice, share.Hash, w.anyHash())
+	}
+	return &bad
+}
+
+func (w *world) falseTimeout(h *host, t *consensus.Timeout) *consensus.Timeout {
+	lie, statement := *t, t.Share.Statement
+	switch {
+	case w.plays(h, spoil):
+		lie.Share = w.spoilt(t.Share)
+	case w.plays(h, rewind|equivocate):
+		statement.HighView = w.olderQC(t.QC).View
+		lie.Share = w.signAs(h, statement)
+	case w.plays(h, boast):
+		statement.HighView = statement.View - 1
+		lie.Share = w.signAs(h, statement)
+	}
+	return &lie
+}
+
+func (w *world) falseStatus(s *message.Status) *message.Status {
+	claim := pick[uint64](w.dice, 0, s.Final+20, 1<<62)
+	return &message.Status{
+		Epoch: s.Epoch, View: claim, HighView: claim, CommitView: claim, Final: claim, Attested: claim, Evidence: w.Uint64(),
+	}
+}

@@ -1,0 +1,63 @@
+package mutant
+
+// A mutant is a broken rule set.
+type mutant struct {
+	name    string
+	patches []patch
+}
+
+// A patch replaces text that occurs exactly once in a file. In the new text,
+// ON is true when the mutant is switched on, and nothing may change when it is not.
+type patch struct{ file, old, new string }
+
+// before puts a statement, which runs only in the mutant, in front of some text.
+func before(file, text, statement string) patch {
+	return patch{file, text, "if ON {\n" + statement + "\n}\n" + text}
+}
+
+// unless makes a condition false in the mutant.
+func unless(file, condition string) patch {
+	return patch{file, condition, "(!ON && " + condition + ")"}
+}
+
+// always makes a condition true in the mutant.
+func always(file, condition string) patch { return patch{file, condition, "(ON || " + condition + ")"} }
+
+const (
+	rules  = "consensus/rules.go"
+	core   = "consensus/core.go"
+	voting = "internal/replica/voting.go"
+)
+
+var mutants = []mutant{
+	{"quorum one too small", []patch{
+		before("qc/set.go", "return s.Size() - s.Faulty()", "return max(1, s.Size()-s.Faulty()-1)"),
+	}},
+	{"voting twice", []patch{
+		{rules, "view <= r.Voted", "view <= r.Voted && !(ON && view == r.Voted && view > r.TimedOut)"},
+		{voting, "held.Block.View >= view", "held.Block.View >= view && !(ON && held.Block.View == view)"},
+		{voting, "r.core.State().Voted < r.view", `(r.core.State().Voted < r.view ||
+			ON && r.core.State().TimedOut < r.view && r.core.State().Vote.Hash != p.Block.Hash)`},
+	}},
+	{"commit vote after timeout", []patch{unless(rules, "r.HighQC.View <= r.TimedOut")}},
+	{"S1 ignoring the TC", []patch{always(rules, "parent.View >= tc.HighView()")}},
+	{"voted lost on restart", []patch{{core, "state = *saved", "state = *saved\nif ON {\nstate.Voted, state.Vote = 0, nil\n}"}}},
+	{"highQC lost on restart", []patch{{core, "state = *saved", "state = *saved\nif ON {\nstate.HighQC = set.Genesis(qc.Vote)\n}"}}},
+	{"sending before saving", []patch{before(voting, "r.signed[kind] = m", "r.sendEarly(Everyone, m)")}},
+	{"finality on a bare QC", []patch{{"applier/applier.go", "case c.Kind == qc.CommitVote:", "case ON || c.Kind == qc.CommitVote:"}}},
+	{"applying before the parent", []patch{
+		before("applier/classify.go", "return Verdict{Disposition: Buffer, Missing: next}", "if len(passed) > 0 {\nreturn Verdict{Disposition: Apply}\n}"),
+	}},
+	{"epoch left out of signed bytes", []patch{
+		before("qc/set.go", "return st.append(append(st.Kind.Prefix(s.Cluster), s.Digest[:]...))", "st.Epoch = 0\nreturn st.append(st.Kind.Prefix(s.Cluster))"),
+	}},
+	{"a bitmap trusted unverified", []patch{unless("qc/set.go", "!s.VerifyAggregate(groups, signature)")}},
+	{"a repeated request run twice", []patch{{"internal/ledger/ledger.go", "first != nil", "first != nil && !ON"}}},
+	{"timeouts hiding their QC", []patch{
+		before(rules, "return r.sign(qc.Statement{Kind: qc.Timeout, View: view, HighView: r.HighQC.View}), nil",
+			"return r.sign(qc.Statement{Kind: qc.Timeout, View: view}), nil"),
+	}},
+	{"voting without storing the block", []patch{{voting, "r.save(block)", "if !ON {\nr.save(block)\n}"}}},
+	{"a block's time unchecked", []patch{unless(rules, "block.Time > b.Now.Add(time.Duration(r.limits.Drift)).UnixNano()")}},
+	{"evidence taken on trust", []patch{before("equivocation/evidence.go", "if err := set.VerifyShare(e.A); err != nil {", "return nil")}},
+}

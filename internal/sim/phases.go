@@ -1,0 +1,120 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/hotgraph/hotgraph/graph"
+)
+
+const (
+	holdWindow = 90 * time.Second
+	// patience is how long a healed cluster has for each thing that is demanded of it.
+	patience = 40 * time.Second
+	// silence is longer than the lease clock's tick and two exchanges of status.
+	silence = 1200 * time.Millisecond
+)
+
+// play breaks the cluster, heals a part of it, and demands progress and then silence.
+func (w *world) play() {
+	w.storm()
+	healed := w.heal()
+	if w.faulty != 0 && w.oneIn(2) {
+		w.probe() // while the liars go on
+	}
+	w.awaitReceipts()
+	for _, h := range w.hosts {
+		if !h.honest {
+			h.bench()
+		}
+	}
+	w.awaitSilence(healed)
+	if w.oneIn(3) {
+		w.probe()
+		w.awaitReceipts()
+		w.awaitSilence(healed)
+	}
+}
+
+func (w *world) boot() {
+	w.divideTwins()
+	for _, h := range w.hosts {
+		h.start()
+	}
+}
+
+func (w *world) storm() {
+	w.boot()
+	w.generateLoad()
+	w.injectMishaps()
+	w.scheme()
+	limit := time.Duration(w.blocks) * 3 * (w.timeout + w.pace)
+	reach := func(height int) { w.runUntil(limit, func() bool { return len(w.log.blocks) >= height }) }
+	if w.absence && w.tolerated() > 0 {
+		absent := pick(w.dice, w.hosts...)
+		reach(w.IntN(5))
+		absent.bench()
+		reach(w.blocks - w.IntN(8))
+		absent.benched = false
+		absent.start()
+	}
+	reach(w.blocks)
+}
+
+func (h *host) bench() {
+	h.crash()
+	h.benched = true
+}
+
+// heal ends all mishaps, and returns the honest hosts that are left running: usually a bare quorum.
+func (w *world) heal() (healed []*host) {
+	w.calm, w.loss, w.lag, w.duplication, w.net.starving = true, 0, 0, 0, 0
+	w.skew = min(w.skew, time.Duration(w.limits.Drift)/2)
+	size, liarsStay := pick(w.dice, w.quorum(), w.quorum(), w.quorum(), w.size), w.oneIn(2)
+	w.tracef(nil, "the storm ends")
+	for _, i := range w.Perm(len(w.hosts)) {
+		switch h := w.hosts[i]; {
+		case h.honest && len(healed) < size:
+			healed = append(healed, h)
+			if h.skew.Abs() > w.skew {
+				h.crash() // to have its clock set
+			}
+			h.start()
+		case h.honest || !liarsStay:
+			h.bench()
+		}
+	}
+	w.mend()
+	return healed
+}
+
+// probe sends a lone write.
+func (w *world) probe() {
+	w.clients.serial++
+	w.startCall(sign(w.clients.serial, graph.CancelOp("probe", "")))
+}
+
+func (w *world) awaitReceipts() {
+	if !w.runUntil(patience, func() bool { return w.clients.waiting == 0 }) {
+		w.violate("progress", "%d requests have no receipt after %v: %s", w.clients.waiting, patience, w.standings())
+	}
+}
+
+func (w *world) awaitSilence(healed []*host) {
+	w.lastActivity = w.now
+	silent := func() bool {
+		if w.now-w.lastActivity < silence {
+			return false
+		}
+		for _, h := range healed {
+			if status := h.replica.Status(); !status.Idle || status.Behind || len(h.toApply) > 0 {
+				return false
+			}
+		}
+		return true
+	}
+	if !w.runUntil(patience, silent) {
+		w.violate("silence", "the cluster is still at work after %v: %s", patience, w.standings())
+		return
+	}
+	w.checkSettled(healed)
+}
