@@ -1,0 +1,112 @@
+package chain_test
+
+import (
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/fuzztest"
+	"github.com/hotgraph/hotgraph/internal/wire"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
+	limits, request := chain.DefaultLimits(), model.Request("admin", 1, 300, "op", "")
+	batch := model.Batch(1, request)
+	if got := must(chain.ParseBatch(batch.Bytes())); !reflect.DeepEqual(got, batch) || got.Verify(model.Set, limits) != nil {
+		t.Fatalf("%+v became %+v", batch, got)
+	}
+	eachFlip(request.Bytes(), func(bit int, data []byte) {
+		if r, err := chain.ParseRequest(data); err == nil && r.Verify(model.Set.Cluster, limits) == nil {
+			t.Errorf("bit %d of a request is not signed", bit)
+		}
+	})
+	eachFlip(batch.Bytes(), func(bit int, data []byte) {
+		b, err := chain.ParseBatch(data)
+		if err != nil {
+			return
+		}
+		if b.Verify(model.Set, limits) == nil || b.Digest == batch.Digest && bit/8 < len(data)-64 {
+			t.Errorf("bit %d of a batch is not signed, or not in its digest", bit)
+		}
+	})
+}
+
+func TestRequestsAndBatchesAreBoundToTheClusterButNotTheEpoch(t *testing.T) {
+	limits, batch := chain.DefaultLimits(), model.Batch(0, model.Request("admin", 1, 1, "op"))
+	later, foreign := *model.Set, *model.Set
+	later.Epoch, later.Digest = 2, qc.Hash{2}
+	if err := batch.Verify(&later, limits); err != nil {
+		t.Error(err)
+	}
+	foreign.Cluster[0]++
+	wantError(t, batch.Verify(&foreign, limits), "bad signature")
+	rewrapped := chain.NewBatch(foreign.Cluster, model.Keys[0], 0, 0, batch.Requests)
+	wantError(t, rewrapped.Verify(&foreign, limits), "another cluster")
+}
+
+func TestLimitsAreExactAndNamed(t *testing.T) {
+	request := model.Request("admin", 1, 1, "a", "b")
+	batch := model.Batch(0, request, request)
+	exact := chain.Limits{RequestBytes: len(request.Bytes()), RequestOps: 2, BlockBytes: batch.Size(), BlockOps: 4}
+	if err := batch.Verify(model.Set, exact); err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []string{"request of 120 bytes", "request of 2 operations is over the cluster's limit of 1", "block of 311 bytes", "block of 4 operations"} {
+		l := exact
+		*[]*int{&l.RequestBytes, &l.RequestOps, &l.BlockBytes, &l.BlockOps}[i]--
+		wantError(t, batch.Verify(model.Set, l), want)
+	}
+	if err := exact.CheckBlock(batch, batch); !errors.Is(err, chain.ErrLimit) {
+		t.Errorf("two full batches in a block: %v", err)
+	}
+}
+
+func TestOverheadsAreUpperBounds(t *testing.T) {
+	op := strings.Repeat("x", 1<<21)
+	request := model.Request("admin", 1, math.MaxInt64, op)
+	if size := len(request.Bytes()); size > chain.RequestOverhead+chain.OpOverhead+len(op) {
+		t.Errorf("a request adds %d bytes", size-len(op))
+	}
+	batch := chain.NewBatch(model.Set.Cluster, model.Keys[0], qc.MaxValidators-1, math.MaxInt64, []*chain.Request{request})
+	if added := batch.Size() - len(request.Bytes()); added > chain.MaxBatchBytes-chain.MaxRequestBytes {
+		t.Errorf("a batch adds %d bytes", added)
+	}
+}
+
+func TestEmptyOrOverfullListsAreMalformed(t *testing.T) {
+	full := model.Request("admin", 1, 1, make([]string, chain.MaxRequestOps)...)
+	must(chain.ParseBatch(model.Batch(0, full).Bytes()))
+	for name, requests := range map[string][]*chain.Request{
+		"no requests":            nil,
+		"no operations":          {model.Request("admin", 1, 1)},
+		"a negative expiry":      {model.Request("admin", 1, -1, "op")},
+		"an overfull request":    {model.Request("admin", 1, 1, make([]string, chain.MaxRequestOps+1)...)},
+		"too many full requests": slices.Repeat([]*chain.Request{full}, 32),
+	} {
+		data := model.Batch(0, requests...).Bytes()
+		// What is refused costs no more than two full requests, however long it is.
+		fuzztest.BoundAllocation(t, data[:min(len(data), 2*len(full.Bytes()))], func() {
+			if _, err := chain.ParseBatch(data); !errors.Is(err, wire.ErrMalformed) {
+				t.Errorf("%s: got %v", name, err)
+			}
+		})
+	}
+}
+
+func TestBlockHashCoversEveryField(t *testing.T) {
+	block := model.Child(model.Chain(2)[2], 5, model.Batch(0, model.Request("admin", 1, 1, "op")))
+	eachAlteration(block, func(path string, altered *chain.Block) {
+		sealed, decoded := altered.Seal(), new(chain.Block)
+		if same := sealed.Hash == block.Hash; same != strings.HasPrefix(path, ".Hash") {
+			t.Errorf("altering %s: same hash is %v", path, same)
+		}
+		if err := decoded.UnmarshalBinary(asBinary(sealed)); err != nil || !reflect.DeepEqual(decoded, sealed) {
+			t.Errorf("%+v became %+v: %v", sealed, decoded, err)
+		}
+	})
+}
