@@ -112,7 +112,7 @@ func (a *Applier) Offer(c *qc.Certificate, view uint64) Disposition {
 		*highest = c
 	}
 	switch {
-	case verdict.Disposition == OldNews || a.beyondReach(c):
+	case verdict.Disposition == OldNews || verdict.Disposition != Apply && a.beyondReach(c):
 	case verdict.Disposition != Apply:
 		a.orphans.Hold(verdict.Missing, c)
 	case c.Kind == qc.CommitVote:
@@ -133,8 +133,13 @@ func (a *Applier) beyondReach(c *qc.Certificate) bool {
 	return a.LongGap() && c.Height > max(a.tree.Final().Height+shortGap, a.rangeEnd)
 }
 
-// Reach lets certificates up to the end of a fetched range wait for their blocks.
-func (a *Applier) Reach(height uint64) { a.rangeEnd = height }
+// Reach lets certificates up to a height, usually the end of a fetched range, wait for their blocks.
+func (a *Applier) Reach(height uint64) {
+	if height != a.rangeEnd {
+		a.rangeEnd = height
+		a.offerAgain(nil)
+	}
+}
 
 // Missing returns the blocks to fetch.
 func (a *Applier) Missing() []buffer.Ref { return a.orphans.Missing() }
