@@ -23,6 +23,7 @@ type fetcher struct {
 
 	rangePeer int
 	rangeDue  time.Time // zero unless a range is awaited
+	overdue   bool      // a range was asked for in vain since the final block last moved
 }
 
 type want struct {
@@ -34,7 +35,7 @@ type want struct {
 }
 
 // progress notes that the final block has moved, so the next range may be asked for.
-func (f *fetcher) progress() { f.rangeDue = time.Time{} }
+func (f *fetcher) progress() { f.rangeDue, f.overdue = time.Time{}, false }
 
 // updateWants lists what is missing now. What is new on the list is first asked of
 // peer, or if that is Everyone of whoever proposed it, after the given waits.
@@ -81,10 +82,11 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 // what a vote or a proposal names is usually on its way.
 func (r *Replica) fetch() {
 	n, patience := r.Set.Size(), r.timer.Patience()
-	r.updateWants(Everyone, patience, patience)
 	if n == 1 {
 		return
 	}
+	r.fetchRange()
+	r.updateWants(Everyone, patience, patience)
 	var batches []chain.Hashes // by peer
 	for _, w := range r.fetcher.order {
 		if !r.due(w.due) {
@@ -108,7 +110,6 @@ func (r *Replica) fetch() {
 			r.sendEarly(peer, &message.FetchBatches{Batches: part})
 		}
 	}
-	r.fetchRange()
 }
 
 // otherPeer returns the first validator from number i on, in a circle, that is not us.
@@ -123,13 +124,21 @@ func (r *Replica) otherPeer(i int) int {
 // Each range is asked of another peer, so that a slow one cannot set the pace.
 func (r *Replica) fetchRange() {
 	f := &r.fetcher
-	if !r.applier.LongGap() || len(r.applier.Committed()) > 0 || !r.due(f.rangeDue) {
+	if !r.applier.LongGap() || len(r.applier.Committed()) > 0 {
 		return
 	}
-	if !f.rangeDue.IsZero() {
-		r.peers[f.rangePeer].final = 0 // it did not deliver
+	from, due := r.tree.Final().Height+1, r.due(f.rangeDue)
+	if due && !f.rangeDue.IsZero() {
+		r.peers[f.rangePeer].final, f.overdue = 0, true
 	}
-	from := r.tree.Final().Height + 1
+	// One commit certificate can end a long run of certified blocks that are final for nobody yet.
+	// Then there is no range to be had, and the blocks must come by hash after all.
+	if f.overdue && r.claimants(from) <= r.Set.Faulty() {
+		r.applier.Reach(r.applier.HighCommit().Height)
+	}
+	if !due {
+		return
+	}
 	f.rangePeer = r.otherPeer(f.rangePeer + 1)
 	for range r.Set.Size() - 1 {
 		if r.peers[f.rangePeer].final >= from {
@@ -142,11 +151,23 @@ func (r *Replica) fetchRange() {
 	r.sendEarly(f.rangePeer, &message.FetchRange{From: from})
 }
 
+// claimants counts the peers that say that a height is final.
+func (r *Replica) claimants(height uint64) (count int) {
+	for _, p := range r.peers {
+		if p.final >= height {
+			count++
+		}
+	}
+	return count
+}
+
 func (r *Replica) onBlocks(from int, m *message.Blocks) error {
 	batchWait := time.Duration(0)
 	if m.Commit != nil {
 		batchWait = rangeWait // they follow unasked
-		if !r.fetcher.rangeDue.IsZero() {
+		// A late range is welcome, but only the peer whose turn it is may send us far ahead.
+		near := m.Commit.Height <= r.tree.Final().Height+MaxRangeBlocks
+		if f := &r.fetcher; !f.rangeDue.IsZero() && (near || from == f.rangePeer) {
 			r.applier.Reach(m.Commit.Height)
 		}
 	}
