@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hotgraph/hotgraph/internal/textfile"
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -46,7 +47,7 @@ type Validator struct {
 // ParseCluster reads and validates a cluster file.
 func ParseCluster(data []byte) (*Cluster, error) {
 	c := new(Cluster)
-	if err := parseJSON(data, c); err != nil {
+	if err := textfile.JSON(data, Version, c); err != nil {
 		return nil, fmt.Errorf("not a cluster file: %w", err)
 	}
 	if err := c.Validate(); err != nil {

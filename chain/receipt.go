@@ -3,6 +3,7 @@ package chain
 import (
 	"fmt"
 
+	"github.com/hotgraph/hotgraph/internal/textfile"
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -34,7 +35,7 @@ type Attestation struct {
 // ParseReceipt reads a receipt file without verifying it.
 func ParseReceipt(data []byte) (*Receipt, error) {
 	r := new(Receipt)
-	if err := parseJSON(data, r); err != nil {
+	if err := textfile.JSON(data, Version, r); err != nil {
 		return nil, fmt.Errorf("not a receipt: %w", err)
 	}
 	return r, nil

@@ -1,0 +1,148 @@
+package equivocation
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/textfile"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// A Dossier is evidence in a form to hand to a stranger, who needs only the
+// cluster file to check it. As a file it is JSON.
+type Dossier struct {
+	Version  int         `json:"version"`
+	Cluster  qc.Hash     `json:"cluster"`
+	Evidence []Charge    `json:"evidence"`
+	Fork     *ForkCharge `json:"fork,omitempty"`
+}
+
+// A Charge is [Evidence], with what it shows spelt out.
+type Charge struct {
+	Culprit string `json:"culprit"`
+	// Kind is "proposal", "vote" or "commit vote".
+	Kind   string       `json:"kind"`
+	Epoch  uint64       `json:"epoch"`
+	View   uint64       `json:"view"`
+	Blocks [2]qc.Hash   `json:"blocks"`
+	Shares [2]chain.Hex `json:"shares"`
+}
+
+// A ForkCharge is a [Fork], with what it shows spelt out.
+type ForkCharge struct {
+	DoubleSigners []string     `json:"double_signers"`
+	Views         [2]uint64    `json:"views"`
+	Blocks        [2]qc.Hash   `json:"blocks"`
+	Certificates  [2]chain.Hex `json:"certificates"`
+	Path          chain.Hex    `json:"path"`
+}
+
+// NewDossier describes verified evidence, and a verified fork or nil.
+func NewDossier(cluster *chain.Cluster, evidence []*Evidence, fork *Fork) *Dossier {
+	d := &Dossier{Version: chain.Version, Cluster: cluster.ID, Evidence: []Charge{}}
+	for _, e := range evidence {
+		d.Evidence = append(d.Evidence, newCharge(cluster, e))
+	}
+	if fork != nil {
+		d.Fork = newForkCharge(cluster, fork)
+	}
+	return d
+}
+
+func newCharge(cluster *chain.Cluster, e *Evidence) Charge {
+	return Charge{
+		Culprit: cluster.Validators[e.Culprit()].Name, Kind: e.A.Kind.String(), Epoch: e.A.Epoch, View: e.A.View,
+		Blocks: [2]qc.Hash{e.A.Hash, e.B.Hash}, Shares: [2]chain.Hex{encode(e.A), encode(e.B)},
+	}
+}
+
+func newForkCharge(cluster *chain.Cluster, f *Fork) *ForkCharge {
+	return &ForkCharge{
+		DoubleSigners: cluster.Names(f.DoubleSigners()),
+		Views:         [2]uint64{f.A.View, f.B.View}, Blocks: [2]qc.Hash{f.A.Hash, f.B.Hash},
+		Certificates: [2]chain.Hex{encode(f.A), encode(f.B)}, Path: encode(f.Blocks),
+	}
+}
+
+// encode is for the project's own layouts, whose encoders never fail.
+func encode(v encoding.BinaryMarshaler) chain.Hex {
+	b, _ := v.MarshalBinary()
+	return b
+}
+
+// ParseDossier reads an evidence file without verifying it.
+func ParseDossier(data []byte) (*Dossier, error) {
+	d := new(Dossier)
+	if err := textfile.JSON(data, chain.Version, d); err != nil {
+		return nil, fmt.Errorf("not an evidence file: %w", err)
+	}
+	return d, nil
+}
+
+var errMisdescribed = fmt.Errorf("%w: its description is not what was signed", qc.ErrInvalid)
+
+// Verify checks every signature in the dossier, and that every name, view and
+// block in it is what those show. set must be the cluster's.
+func (d *Dossier) Verify(cluster *chain.Cluster, set *qc.Set) error {
+	if d.Cluster != cluster.ID {
+		return fmt.Errorf("evidence %w: it is from cluster %s, not %s", qc.ErrInvalid, d.Cluster.Short(), cluster.ID.Short())
+	}
+	const kinds = 3
+	if limit := kinds * set.Size(); len(d.Evidence) > limit {
+		return fmt.Errorf("%d charges are over the limit of %d: one for each validator and kind", len(d.Evidence), limit)
+	}
+	for i, charge := range d.Evidence {
+		if err := charge.verify(cluster, set); err != nil {
+			return fmt.Errorf("charge %d, against %q: %w", i+1, charge.Culprit, err)
+		}
+	}
+	if d.Fork != nil {
+		return d.Fork.verify(cluster, set)
+	}
+	return nil
+}
+
+func (c Charge) verify(cluster *chain.Cluster, set *qc.Set) error {
+	e := &Evidence{new(qc.Share), new(qc.Share)}
+	if err := errors.Join(e.A.UnmarshalBinary(c.Shares[0]), e.B.UnmarshalBinary(c.Shares[1])); err != nil {
+		return err
+	}
+	if err := e.Verify(set); err != nil {
+		return err
+	}
+	want := newCharge(cluster, e)
+	if c.Culprit != want.Culprit || c.Kind != want.Kind || c.Epoch != want.Epoch || c.View != want.View || c.Blocks != want.Blocks {
+		return fmt.Errorf("evidence %w", errMisdescribed)
+	}
+	return nil
+}
+
+func (c *ForkCharge) verify(cluster *chain.Cluster, set *qc.Set) error {
+	f := &Fork{A: new(qc.Certificate), B: new(qc.Certificate)}
+	err := errors.Join(f.A.UnmarshalBinary(c.Certificates[0]), f.B.UnmarshalBinary(c.Certificates[1]), f.Blocks.UnmarshalBinary(c.Path))
+	if err != nil {
+		return fmt.Errorf("the fork's %w", err)
+	}
+	if err := f.Verify(set); err != nil {
+		return err
+	}
+	if want := newForkCharge(cluster, f); !slices.Equal(c.DoubleSigners, want.DoubleSigners) || c.Views != want.Views || c.Blocks != want.Blocks {
+		return fmt.Errorf("fork %w", errMisdescribed)
+	}
+	return nil
+}
+
+// Merge adds the charges of other that are news: a fork, or another culprit or kind.
+func (d *Dossier) Merge(other *Dossier) {
+	for _, charge := range other.Evidence {
+		if !slices.ContainsFunc(d.Evidence, func(c Charge) bool { return c.Culprit == charge.Culprit && c.Kind == charge.Kind }) {
+			d.Evidence = append(d.Evidence, charge)
+		}
+	}
+	if other.Fork != nil && (d.Fork == nil || len(other.Fork.DoubleSigners) > len(d.Fork.DoubleSigners)) {
+		d.Fork = other.Fork
+	}
+}
