@@ -190,7 +190,7 @@ func (a *Applier) Finalise() (commit *qc.Certificate, abandoned chain.Blocks) {
 	abandoned = a.tree.Finalise(a.Committed()...)
 	a.commit = a.ready[0]
 	// Whatever waited may now be old news, within reach, or in conflict.
-	waiting := append(a.ready[1:], a.orphans.Release(func(buffer.Ref) bool { return true })...)
+	waiting := slices.Concat(a.ready[1:], a.orphans.Release(func(buffer.Ref) bool { return true }))
 	a.ready = nil
 	a.offerAgain(waiting)
 	return a.commit, abandoned

@@ -33,7 +33,8 @@ func NewBatch(cluster qc.Hash, key qc.Signer, origin int, sealed int64, requests
 	}
 	const ownFields = 96
 	b := appendList(batch.appendHeader(make([]byte, 0, ownFields+listSize(parts))), parts)
-	batch.encoded = append(b, key.SignIdentity(batch.message(cluster))...)
+	b = append(b, key.SignIdentity(batch.message(cluster))...)
+	batch.encoded = b
 	return batch
 }
 

@@ -36,7 +36,8 @@ func NewRequest(cluster qc.Hash, key ed25519.PrivateKey, id [16]byte, expires in
 	b = appendList(wire.AppendUint(b, uint64(expires)), ops)
 	r := &Request{ID: id, Expires: expires, Ops: ops, Digest: sha256.Sum256(b)}
 	copy(r.Signer[:], key.Public().(ed25519.PublicKey))
-	r.encoded = append(b, ed25519.Sign(key, r.message(cluster))...)
+	b = append(b, ed25519.Sign(key, r.message(cluster))...)
+	r.encoded = b
 	return r
 }
 

@@ -41,8 +41,8 @@ func eligible(l *Leaders, view uint64) []int {
 	return slices.Compact(leaders)
 }
 
-func (l *Leaders) latest(validator int) record {
-	return l.standings[len(l.standings)-1].records[validator]
+func (l *Leaders) latest() []record {
+	return l.standings[len(l.standings)-1].records
 }
 
 func TestHealthyValidatorsTakeTurns(t *testing.T) {
@@ -62,8 +62,8 @@ func TestABanStartsAfterTheLookBackAndDoubles(t *testing.T) {
 		l := NewLeaders(4, 1)
 		l.standings[0].records[1].strikes = strikes
 		l.Final(&chain.Block{View: 2, Leader: 2})
-		if l.Leader(5) != 1 || l.latest(1).strikes != strikes+1 {
-			t.Fatalf("view 5 is led by %d, with the record %+v", l.Leader(5), l.latest(1))
+		if l.Leader(5) != 1 || l.latest()[1].strikes != strikes+1 {
+			t.Fatalf("view 5 is led by %d, with the record %+v", l.Leader(5), l.latest()[1])
 		}
 		for view := uint64(6); view < 6+ban+8; view++ {
 			want := int(view % 4)
@@ -79,11 +79,11 @@ func TestABanStartsAfterTheLookBackAndDoubles(t *testing.T) {
 
 func TestAFinalBlockClearsItsLeader(t *testing.T) {
 	r := newRun(4)
-	if r.play(100, 1); r.latest(1).strikes == 0 || len(eligible(r.Leaders, r.view+1)) != 3 {
+	if r.play(100, 1); r.latest()[1].strikes == 0 || len(eligible(r.Leaders, r.view+1)) != 3 {
 		t.Fatal("the dead validator is not passed over")
 	}
-	if r.play(100); r.latest(1) != (record{}) || len(eligible(r.Leaders, r.view+1)) != 4 {
-		t.Fatalf("after its return its record is %+v", r.latest(1))
+	if r.play(100); r.latest()[1] != (record{}) || len(eligible(r.Leaders, r.view+1)) != 4 {
+		t.Fatalf("after its return its record is %+v", r.latest()[1])
 	}
 }
 
@@ -109,7 +109,7 @@ func TestOneDeadValidatorOfFourCostsFewViews(t *testing.T) {
 func TestBansNeverOverflow(t *testing.T) {
 	l := NewLeaders(4, 1)
 	l.Final(&chain.Block{View: 1000, Leader: 0})
-	if r := l.latest(1); r.strikes != 250 || r.until != 1000+lookBack+firstBan<<maxDoublings {
+	if r := l.latest()[1]; r.strikes != 250 || r.until != 1000+lookBack+firstBan<<maxDoublings {
 		t.Errorf("after 250 skipped turns: %+v", r)
 	}
 }
