@@ -21,10 +21,10 @@ func JSON(data []byte, version int, v any) error {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 		}
-		return err
+		head.Version = nil
 	}
 	if head.Version == nil {
-		return errors.New(`it has no "version", so it is some other kind of file`)
+		return errors.New(`it has no "version" number, so it is some other kind of file`)
 	}
 	if *head.Version != version {
 		return fmt.Errorf("format version %d, but this build reads version %d", *head.Version, version)
