@@ -1,0 +1,124 @@
+package replica_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+func TestShortGapIsFetchedBlockByBlock(t *testing.T) {
+	c := newCluster(t, 4, puppets(3))
+	c.grow(0, 5)
+	c.nodes[3].start()
+	c.run(viewTimeout / 2)
+	c.wantHeight(c.nodes[0].height())
+	c.wantNone("a fetch of a range", is[*message.FetchRange])
+	c.run(aWhile)
+	c.wantSilence()
+}
+
+func TestLongGapIsFetchedInRangesFromOnePeerAfterAnother(t *testing.T) {
+	c := newCluster(t, 4, puppets(3))
+	c.grow(0, 300)
+	v := c.nodes[3]
+	c.log, c.delay = nil, is[*message.FetchRange]
+	c.run(time.Second)
+	v.start()
+	c.run(viewTimeout)
+	c.wantError("a write while behind", v.Submit(c.request(1)), replica.ErrBusy)
+
+	c.release()
+	c.deliver()
+	c.wantHeight(c.nodes[0].height())
+	ranges := c.sent(is[*message.FetchRange])
+	c.want("ranges", len(ranges), 3)
+	for i, p := range ranges {
+		c.want("range", p, packet{3, (ranges[0].to + i) % 3, &message.FetchRange{From: uint64(1 + 128*i)}})
+	}
+	c.wantAtMost("fetches of single blocks", len(c.sent(is[*message.FetchBlock])), 3)
+
+	// It is a full member again: without it there is no quorum now.
+	c.nodes[1].crash()
+	c.grow(3, 4)
+}
+
+func TestRangeEndsOnlyAtABlockWithACommitCertificateOfItsOwn(t *testing.T) {
+	// More blocks share one commit certificate than fit a message.
+	c := newCluster(t, 4, puppets(1, 2, 3))
+	chainOf := chain.Blocks{c.genesis()}
+	for view := uint64(1); view <= replica.MaxRangeBlocks+10; view++ {
+		b := c.block(chainOf[view-1], 4*view+1)
+		c.say(1, news(c.qc(b)), 0)
+		c.say(1, blocks(b), 0)
+		chainOf = append(chainOf, b)
+	}
+	c.say(1, news(c.commit(chainOf[len(chainOf)-1])), 0)
+	c.nodes[3].start()
+	c.run(aWhile)
+	c.wantHeight(replica.MaxRangeBlocks + 10)
+}
+
+func TestPeersHugeHeightIsNotBelieved(t *testing.T) {
+	boast := &message.Status{Epoch: 1, View: math.MaxUint64, HighView: math.MaxUint64, CommitView: math.MaxUint64, Final: math.MaxUint64}
+	c := newCluster(t, 7, puppets(1, 6))
+	c.say(1, boast, 0, 2, 3, 4, 5)
+	c.wantSilence()
+
+	c.grow(0, 40)
+	c.nodes[6].start()
+	for range 10 {
+		c.say(1, boast, 6)
+		c.run(viewTimeout)
+	}
+	c.wantSent("a fetch to the liar", match(is[*message.FetchRange]).and(to(1)))
+	c.wantHeight(c.nodes[0].height())
+	c.want("behind", c.nodes[6].Status().Behind, false)
+	c.wantSilence()
+}
+
+func TestRangeWithOtherBlocksThanItsCertificateNamesIsIgnored(t *testing.T) {
+	c, v := newSolo(t, 4)
+	first := c.block(c.genesis(), 1)
+	second := c.block(first, 2)
+	c.say(3, &message.Blocks{Commit: c.commit(second), Blocks: chain.Blocks{second, c.block(c.genesis(), 1)}}, 0)
+	c.wantHeight(0)
+	c.want("blocks held", v.Footprint().Blocks, 1)
+	c.say(1, blocks(first), 0)
+	c.wantHeight(2)
+}
+
+func TestHeightThatSyncAndConsensusReachTogetherIsAppliedOnce(t *testing.T) {
+	for cut := range 6 {
+		c, v := newSolo(t, 4)
+		batch := c.batch(1)
+		b := c.block(c.genesis(), 1, batch)
+		live := []packet{
+			{1, 0, batch}, {1, 0, c.opening(b)}, {1, 0, news(c.qc(b))},
+			{1, 0, c.share(1, qc.CommitVote, b)}, {2, 0, c.share(2, qc.CommitVote, b)}, {3, 0, c.share(3, qc.CommitVote, b)},
+		}
+		synced := []packet{{2, 0, &message.Blocks{Commit: c.commit(b), Blocks: chain.Blocks{b}}}, {2, 0, batch}}
+		for _, part := range [][]packet{live[:cut], synced, live[cut:], synced, live} {
+			c.flight = part
+			c.deliver()
+		}
+		c.wantHeight(1)
+		c.wantRan(batch.Requests...)
+		c.want("batches held", v.Footprint().Batches, 0)
+	}
+}
+
+func TestValidatorThatMissedTheLastCommitOfASilentClusterLearnsOfIt(t *testing.T) {
+	c := newCluster(t, 4)
+	c.lose = to(3)
+	request := c.write(0)
+	c.run(aWhile)
+	c.lose = nil // and no link comes up to say so
+	c.run(aWhile)
+	c.wantRan(request)
+	c.wantSilence()
+}
