@@ -42,6 +42,8 @@ type Status struct {
 	Attested   uint64
 	Evidence   uint64 // a checksum of whom the sender has evidence against
 	Halted     bool
+	// The blocks of those two certificates tell apart the sides of a fork that stand at the same view.
+	HighHash, CommitHash qc.Hash
 }
 
 // Certificates brings the receiver up to date. Any may be nil.

@@ -28,9 +28,10 @@ func (r *Replica) Connected(now time.Time, peer int) {
 }
 
 func (r *Replica) status() *message.Status {
-	state := r.core.State()
+	state, commit := r.core.State(), r.applier.HighCommit()
 	return &message.Status{
-		Epoch: r.Set.Epoch, View: state.View(), HighView: state.HighQC.View, CommitView: r.applier.HighCommit().View,
+		Epoch: r.Set.Epoch, View: state.View(),
+		HighView: state.HighQC.View, HighHash: state.HighQC.Hash, CommitView: commit.View, CommitHash: commit.Hash,
 		Final: r.tree.Final().Height, Attested: r.attester.height, Evidence: r.evidenceChecksum(), Halted: r.halt != nil,
 	}
 }
@@ -63,13 +64,13 @@ func (r *Replica) onStatus(from int, theirs *message.Status) {
 	r.peers[from].final = theirs.Final
 	state, ours := r.core.State(), r.status()
 	var lacking message.Certificates
-	if theirs.HighView < ours.HighView {
+	if theirs.HighView <= ours.HighView && theirs.HighHash != ours.HighHash {
 		lacking.QC = state.HighQC
 	}
 	if theirs.View < ours.View {
 		lacking.TC = state.TC
 	}
-	if theirs.CommitView < ours.CommitView {
+	if theirs.CommitView <= ours.CommitView && theirs.CommitHash != ours.CommitHash {
 		lacking.Commit = r.applier.HighCommit()
 	}
 	if lacking != (message.Certificates{}) {
