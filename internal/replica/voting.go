@@ -40,8 +40,9 @@ func (r *Replica) onProposal(from int, p *consensus.Proposal) error {
 }
 
 // proposal returns the expected leader's proposal for the current view, or nil.
+// A commit certificate does not end the view, so the block may be final already.
 func (r *Replica) proposal() *consensus.Proposal {
-	if p := r.core.Proposal(r.leader()); p != nil && p.Block.View == r.view {
+	if p := r.core.Proposal(r.leader()); p != nil && p.Block.View == r.view && r.view > r.tree.Final().View {
 		return p
 	}
 	return nil
