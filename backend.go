@@ -1,0 +1,147 @@
+package hotgraph
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/replica"
+)
+
+// patience is how long a call waits before it looks for a reason to tell its caller.
+const patience = 500 * time.Millisecond
+
+// backend is the node as one agent sees it, embedded or through the client port.
+type backend struct {
+	node  *Node
+	agent ed25519.PublicKey
+}
+
+func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error) {
+	n := b.node
+	if err := b.admit(request); err != nil {
+		return nil, err
+	}
+	c, first := n.calls.join(request.Digest)
+	if first {
+		put(n, n.events, func(r *replica.Replica, _ time.Time) {
+			if err := r.Submit(request); err != nil {
+				n.calls.refuse(request.Digest, err)
+			}
+		})
+	}
+	if err := n.await(ctx, c.done, n.obstacle); err != nil {
+		return nil, err
+	}
+	if c.err != nil {
+		if err := n.obstacle(); err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%w: %w", client.ErrUnavailable, c.err)
+	}
+	if !prove {
+		return &chain.Receipt{Outcome: c.record.Outcomes[c.index]}, nil
+	}
+	return n.prove(ctx, c.record, c.index)
+}
+
+// admit keeps out of the log what the ledger would not run. One bad signature would also void a whole batch.
+func (b backend) admit(request *chain.Request) error {
+	n := b.node
+	if !bytes.Equal(request.Signer[:], b.agent) {
+		return fmt.Errorf("%w: the request is not signed by the connection's key", client.ErrRejected)
+	}
+	if !n.state.registered(b.agent) {
+		return client.ErrUnregistered
+	}
+	limits := n.cluster.Limits
+	if left := time.Until(time.Unix(0, request.Expires)); left < 0 || left > time.Duration(limits.Lifetime) {
+		return fmt.Errorf("%w: by this validator's clock the request expires in %v, not within 0s to %v: check both clocks",
+			client.ErrRejected, left.Round(time.Second), limits.Lifetime)
+	}
+	if err := request.Verify(n.cluster.ID, limits); err != nil {
+		return fmt.Errorf("%w: %w", client.ErrRejected, err)
+	}
+	return nil
+}
+
+// prove waits until a quorum has attested a record.
+func (n *Node) prove(ctx context.Context, record *chain.Record, index int) (*chain.Receipt, error) {
+	height := record.Block.Height
+	for asked := false; ; asked = true {
+		attested, changed := n.attested.get()
+		if attested != nil && attested.Height >= height {
+			n.state.RLock()
+			defer n.state.RUnlock()
+			return n.state.ledger.History().Prove(n.set, record, index, attested)
+		}
+		if !asked {
+			put(n, n.events, func(r *replica.Replica, _ time.Time) { r.WantReceipt(height) })
+		}
+		if err := n.await(ctx, changed, n.obstacle); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// await waits for done, or until that has taken a while and reason knows why.
+func (n *Node) await(ctx context.Context, done <-chan struct{}, reason func() error) error {
+	tick := time.NewTicker(patience)
+	defer tick.Stop()
+	for {
+		select {
+		case <-done:
+			return nil
+		case <-tick.C:
+			if err := reason(); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-n.life.Done():
+			return errStopped
+		}
+	}
+}
+
+func (b backend) Read(ctx context.Context, op, unlike []byte) ([]byte, error) {
+	n := b.node
+	if !n.state.registered(b.agent) {
+		return nil, client.ErrUnregistered
+	}
+	for {
+		if err := n.unreadable(); err != nil {
+			return nil, err
+		}
+		_, changed := n.state.height.get()
+		n.state.RLock()
+		result, err := n.state.ledger.Read(b.agent, op)
+		n.state.RUnlock()
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", client.ErrRejected, err)
+		}
+		if !bytes.Equal(result, unlike) {
+			return result, nil
+		}
+		if err := n.await(ctx, changed, n.unreadable); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b backend) Status(context.Context) (*client.Status, error) {
+	if b.node.life.Err() != nil {
+		return nil, errStopped
+	}
+	return b.node.status(), nil
+}
+
+func (b backend) Evidence(context.Context) (*equivocation.Dossier, error) {
+	status, _ := b.node.standing.get()
+	return b.node.dossier(status), nil
+}

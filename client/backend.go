@@ -1,0 +1,52 @@
+package client
+
+import (
+	"context"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// A Backend is one validator, as one agent sees it. A validator in this process
+// and one across the network both satisfy it; most programs never name it.
+type Backend interface {
+	// Do has a request ordered and returns its receipt, unverified. Unless prove is set, only the Outcome need be filled in.
+	Do(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error)
+	// Read runs an operation on the validator's own state, as soon as the result differs from unlike.
+	Read(ctx context.Context, op, unlike []byte) ([]byte, error)
+	Status(ctx context.Context) (*Status, error)
+	// Evidence returns what the validator holds against others, unverified.
+	Evidence(ctx context.Context) (*equivocation.Dossier, error)
+}
+
+// The conditions of a validator, beyond "" for a sound one.
+const (
+	HoldAmbiguous            = "HOLD_AMBIGUOUS"
+	SafetyViolationSuspected = "SAFETY_VIOLATION_SUSPECTED"
+	Halt                     = "HALT"
+)
+
+// Status is one validator's word on where it stands.
+type Status struct {
+	Name string `json:"name"`
+	// Up says that it answered.
+	Up bool `json:"up"`
+	// Ready says that it takes requests: it reaches a quorum, has caught up, and has not halted.
+	Ready bool   `json:"ready"`
+	Epoch uint64 `json:"epoch"`
+	View  uint64 `json:"view"`
+	// Height is that of the last block applied.
+	Height uint64 `json:"height"`
+	// Digest is the root of the history of all blocks and results up to Height.
+	Digest qc.Hash `json:"digest"`
+	// Peers is how many other validators it reaches.
+	Peers  int  `json:"peers"`
+	Halted bool `json:"halted"`
+	// Condition is empty, [HoldAmbiguous], [SafetyViolationSuspected] or [Halt].
+	Condition string `json:"condition,omitempty"`
+	// Culprits names the validators that it can prove to have signed twice.
+	Culprits []string `json:"culprits,omitempty"`
+	// Problem says what is wrong, if anything, and what to do.
+	Problem string `json:"problem,omitempty"`
+}

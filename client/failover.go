@@ -1,0 +1,173 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// The pause before a validator is asked again starts at firstPause, and doubles up to longestPause.
+const (
+	firstPause   = 5 * time.Millisecond
+	longestPause = 500 * time.Millisecond
+)
+
+// ask puts a question to the validators until one answers it, and says which did.
+// It starts with number first, and adds the next each time one fails or has been
+// silent for hedge. None is given up on, so no f of them can stall a call.
+func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, heard *complaints,
+	question func(context.Context, Backend) (T, error),
+) (answer T, winner int, err error) {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	type reply struct {
+		from   int
+		answer T
+		err    error
+	}
+	replies := make(chan reply)
+	pester := func(i int) {
+		for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+			answer, err := question(ctx, c.validators[i].Backend)
+			select {
+			case replies <- reply{i, answer, err}:
+			case <-ctx.Done():
+			}
+			if err == nil {
+				return
+			}
+			sleep(ctx, pause/2+rand.N(pause/2))
+		}
+	}
+	n := len(c.validators)
+	next := time.NewTimer(hedge)
+	defer next.Stop()
+	asked := 0
+	widen := func() {
+		if asked < n {
+			go pester((first + asked) % n)
+			asked++
+			next.Reset(hedge)
+		}
+	}
+	for widen(); ; {
+		select {
+		case <-next.C:
+			widen()
+		case r := <-replies:
+			if r.err == nil {
+				return r.answer, r.from, nil
+			}
+			if ctx.Err() != nil {
+				continue // the error is only the context's
+			}
+			if heard.add(c.validators[r.from].name, r.err) {
+				widen()
+			}
+			if err := heard.verdict(c.enough()); err != nil {
+				return answer, 0, err
+			}
+		case <-ctx.Done():
+			return answer, 0, heard.unknown(context.Cause(ctx))
+		}
+	}
+}
+
+// sleep reports whether the whole pause passed before ctx ended.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// lasting are the errors that asking again does not mend. The first two mean that the request never ran.
+var lasting = []error{ErrUnregistered, ErrWrongCluster, ErrHalted, ErrRejected, ErrClosed}
+
+func isLasting(err error) bool {
+	return slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// complaints is what each validator last said instead of an answer.
+type complaints struct {
+	mu     sync.Mutex
+	byName map[string]error
+}
+
+// add reports whether this is the validator's first complaint.
+func (h *complaints) add(name string, err error) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	earlier, again := h.byName[name]
+	if h.byName == nil {
+		h.byName = map[string]error{}
+	}
+	if !isLasting(earlier) || isLasting(err) {
+		h.byName[name] = err
+	}
+	return !again
+}
+
+// verdict returns an error once enough validators to include an honest one agree on a lasting one.
+func (h *complaints) verdict(enough int) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, kind := range lasting {
+		agree := maps.Clone(h.byName)
+		maps.DeleteFunc(agree, func(_ string, err error) bool { return !errors.Is(err, kind) })
+		switch {
+		case len(agree) < enough:
+		case errors.Is(kind, ErrUnregistered):
+			return fmt.Errorf("%w: check that the key and the cluster file belong together", kind)
+		case errors.Is(kind, ErrWrongCluster):
+			return summary(agree)
+		default:
+			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, summary(agree))
+		}
+	}
+	return nil
+}
+
+// unknown returns the error of a call that gives up.
+func (h *complaints) unknown(cause error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	// A minority's lasting error is only a claim, so it is told but cannot be matched.
+	told := map[string]error{}
+	for name, err := range h.byName {
+		if told[name] = err; isLasting(err) {
+			told[name] = errors.New(err.Error())
+		}
+	}
+	if len(told) == 0 {
+		return fmt.Errorf("%w (%w): no validator answered in time", ErrOutcomeUnknown, cause)
+	}
+	return fmt.Errorf("%w (%w): %w", ErrOutcomeUnknown, cause, summary(told))
+}
+
+// summary joins validators' errors into one line, naming together those that say the same.
+func summary(byName map[string]error) error {
+	var errs []error
+	names := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		text := byName[name].Error()
+		if names[text] = append(names[text], name); len(names[text]) == 1 {
+			errs = append(errs, byName[name])
+		}
+	}
+	var args []any
+	for _, err := range errs {
+		args = append(args, strings.Join(names[err.Error()], ", "), err)
+	}
+	return fmt.Errorf(strings.TrimPrefix(strings.Repeat("; %s: %w", len(errs)), "; "), args...)
+}

@@ -1,0 +1,110 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+const (
+	// lifetime is how long a request may be sent again. It also bounds how far the client's clock may be behind.
+	lifetime = time.Minute
+	// shortestHedge is the least that a validator has to answer before the next is asked too.
+	shortestHedge = 750 * time.Millisecond
+	// slowLink, in bytes a second, gives large requests longer.
+	slowLink = 8 << 20
+)
+
+var errExpired = errors.New("the request's lifetime is over")
+
+// order signs ops and has them run. Every attempt sends the same request, so it runs at most once.
+func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *complaints) (*chain.Receipt, error) {
+	var id [16]byte
+	rand.Read(id[:])
+	began := time.Now()
+	expires := began.Add(min(lifetime, time.Duration(c.cluster.Limits.Lifetime)/2))
+	request := chain.NewRequest(c.cluster.ID, c.key, id, expires.UnixNano(), ops)
+	ctx, cancel := context.WithDeadlineCause(ctx, expires, errExpired)
+	defer cancel()
+
+	usual := time.Duration(c.latency.Load())
+	hedge := max(shortestHedge, 4*usual) + time.Duration(len(request.Bytes()))*time.Second/slowLink
+	prove = prove || c.remote
+	receipt, winner, err := ask(ctx, c, int(c.preferred.Load()), hedge, heard, func(ctx context.Context, v Backend) (*chain.Receipt, error) {
+		receipt, err := v.Do(ctx, request, prove)
+		if err != nil {
+			return nil, err
+		}
+		return receipt, c.accept(request, receipt, prove)
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.preferred.Store(int64(winner))
+	// The cap keeps an outage, or a validator that stalls on purpose, from putting failover off for long.
+	c.latency.Store(int64(usual + (min(time.Since(began), 2*shortestHedge)-usual)/8))
+	return receipt, nil
+}
+
+// accept returns nil if receipt shows that request ran.
+func (c *Client) accept(request *chain.Request, receipt *chain.Receipt, prove bool) error {
+	outcome := receipt.Outcome
+	if outcome.Request != request.Digest {
+		return errors.New("it answered with the receipt of another request")
+	}
+	if prove {
+		if err := receipt.Verify(c.set); err != nil {
+			return err
+		}
+	}
+	switch {
+	case outcome.Status == chain.UnknownSigner:
+		return ErrUnregistered
+	case outcome.Status == chain.Deferred:
+		return fmt.Errorf("%w: there was no room for the results, in the block or in the organisation's quota", ErrUnavailable)
+	case outcome.Status != chain.Ran || len(outcome.Results) != len(request.Ops):
+		return fmt.Errorf("%w: the request was ordered but not run (%v)", ErrUnavailable, outcome.Status)
+	}
+	return nil
+}
+
+// rememberingVerifier spares the pairing check when receipts share an attestation, as those of one block do.
+type rememberingVerifier struct {
+	qc.Verifier
+	mu     sync.Mutex // held during a check, so that the second to ask waits for the first's answer
+	recent [16]verified
+	next   int
+}
+
+type verified struct {
+	group     qc.Group
+	signature []byte
+}
+
+func (v *rememberingVerifier) VerifyAggregate(groups []qc.Group, signature []byte) bool {
+	if len(groups) != 1 {
+		return v.Verifier.VerifyAggregate(groups, signature)
+	}
+	group := groups[0]
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, known := range v.recent {
+		if known.signature != nil && bytes.Equal(known.signature, signature) &&
+			bytes.Equal(known.group.Message, group.Message) && slices.Equal(known.group.Signers, group.Signers) {
+			return true
+		}
+	}
+	if !v.Verifier.VerifyAggregate(groups, signature) {
+		return false
+	}
+	v.recent[v.next], v.next = verified{group, bytes.Clone(signature)}, (v.next+1)%len(v.recent)
+	return true
+}

@@ -1,0 +1,152 @@
+package client
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/graph"
+)
+
+const (
+	// packBytes is the size at which a request is full. Its signature then costs less than hashing it.
+	packBytes = 512 << 10
+	// partPacks is how many requests may be in flight before calls wait to fill one.
+	partPacks = 16
+)
+
+// A packer gathers concurrent calls into requests.
+type packer struct {
+	client *Client
+	slots  chan struct{}
+
+	mu   sync.Mutex
+	open *pack
+}
+
+// A pack is one request and its callers.
+type pack struct {
+	ops     [][]byte
+	bytes   int
+	callers int           // that still wait
+	full    chan struct{} // closed when another pack takes its place
+	cancel  context.CancelFunc
+	heard   complaints
+
+	done    chan struct{}
+	results []chain.Hex
+	err     error
+}
+
+// A ticket is a call that has joined a pack, or was refused one.
+type ticket struct {
+	packer *packer
+	pack   *pack
+	index  int
+	err    error
+}
+
+func (p *packer) init(c *Client) { p.client, p.slots = c, make(chan struct{}, partPacks) }
+
+// check refuses an operation that cannot be sent.
+func (c *Client) check(ctx context.Context, op []byte) error {
+	switch {
+	case c.life.Err() != nil:
+		return context.Cause(c.life)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case len(c.key) != ed25519.PrivateKeySize:
+		return fmt.Errorf("%w: it has %d bytes, not %d", ErrUnregistered, len(c.key), ed25519.PrivateKeySize)
+	}
+	return c.cluster.Limits.CheckRequest(chain.RequestOverhead+chain.OpOverhead+len(op), 1)
+}
+
+// start queues an operation, behind those started before it. The caller must wait on the ticket.
+func (c *Client) start(ctx context.Context, op []byte) ticket {
+	if err := c.check(ctx, op); err != nil {
+		return ticket{err: err}
+	}
+	if graph.Writes(op) {
+		return c.writes.join(op)
+	}
+	return c.reads.join(op)
+}
+
+func (p *packer) join(op []byte) ticket {
+	limits, size := p.client.cluster.Limits, chain.OpOverhead+len(op)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if k := p.open; k != nil && (len(k.ops) == limits.RequestOps || k.bytes+size > min(packBytes, limits.RequestBytes)) {
+		close(k.full)
+		p.open = nil
+	}
+	if p.open == nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		p.open = &pack{bytes: chain.RequestOverhead, full: make(chan struct{}), done: make(chan struct{}), cancel: cancel}
+		go p.send(ctx, p.open)
+	}
+	k := p.open
+	k.ops, k.bytes = append(k.ops, op), k.bytes+size
+	k.callers++
+	return ticket{packer: p, pack: k, index: len(k.ops) - 1}
+}
+
+func (p *packer) send(ctx context.Context, k *pack) {
+	defer close(k.done)
+	defer k.cancel()
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-k.full:
+	case <-ctx.Done():
+	}
+	p.seal(k)
+	var receipt *chain.Receipt
+	if receipt, k.err = p.client.order(ctx, k.ops, false, &k.heard); k.err == nil {
+		k.results = receipt.Outcome.Results
+	}
+}
+
+// seal closes a pack to further calls. It first yields for as long as that brings
+// more: callers that are ready to run get in, and a lone call waits for no timer.
+func (p *packer) seal(k *pack) {
+	for seen := 0; ; runtime.Gosched() {
+		p.mu.Lock()
+		if p.open == k && len(k.ops) == seen {
+			p.open = nil
+		}
+		sealed := p.open != k
+		seen = len(k.ops)
+		p.mu.Unlock()
+		if sealed {
+			return
+		}
+	}
+}
+
+func (t ticket) wait(ctx context.Context) ([]byte, error) {
+	k := t.pack
+	if k == nil {
+		return nil, t.err
+	}
+	select {
+	case <-k.done:
+		if k.err != nil {
+			return nil, k.err
+		}
+		return k.results[t.index], nil
+	case <-ctx.Done():
+	}
+	t.packer.mu.Lock()
+	defer t.packer.mu.Unlock()
+	if k.callers--; k.callers == 0 {
+		if t.packer.open == k {
+			t.packer.open = nil
+		}
+		k.cancel()
+	}
+	return nil, k.heard.unknown(context.Cause(ctx))
+}

@@ -1,0 +1,91 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hotgraph/hotgraph/graph"
+)
+
+const (
+	// waitHedge is how long a wait rests on one validator before the next watches too.
+	waitHedge = 2 * time.Second
+	// waitTurn is how long one validator is asked first, so that one that lies cannot hold a wait up for longer.
+	waitTurn = 5 * time.Second
+)
+
+// read runs an operation on one validator's state, as soon as the result differs from unlike.
+func (c *Client) read(ctx context.Context, op, unlike []byte) ([]byte, error) {
+	if err := c.check(ctx, op); err != nil {
+		return nil, err
+	}
+	first := int(c.preferred.Load()) + int(time.Since(c.born)/waitTurn)
+	result, _, err := ask(ctx, c, first, waitHedge, new(complaints), func(ctx context.Context, v Backend) ([]byte, error) {
+		result, err := v.Read(ctx, op, unlike)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := graph.DecodeResult(result); err != nil && !isRefusal(err) {
+			return nil, err
+		}
+		return result, nil
+	})
+	return result, err
+}
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*graph.Error](err)
+	return ok
+}
+
+// Peek reads a graph without going through the log. It is quick and costs the
+// cluster nothing, but it is one validator's word: perhaps stale, and never proved.
+func (c *Client) Peek(ctx context.Context, name string) (*graph.Summary, error) {
+	return decode[graph.Summary](c.read(ctx, graph.GetGraphOp(name), nil))
+}
+
+// Wait returns a graph once it has ended, read through the log. It waits off the
+// log, and passes what it sees meanwhile, one validator's word, to progress unless that is nil.
+func (c *Client) Wait(ctx context.Context, name string, progress func(*graph.Summary)) (*graph.Summary, error) {
+	var last []byte
+	for pause := firstPause; ; {
+		var err error
+		if last, err = c.read(ctx, graph.GetGraphOp(name), last); err != nil {
+			return nil, err
+		}
+		if seen, err := decode[graph.Summary](last, nil); err == nil && !seen.State.Done() {
+			if progress != nil {
+				progress(seen)
+			}
+			continue
+		}
+		summary, err := c.Graph(ctx, name)
+		if err == nil && summary.State.Done() || err != nil && !retryable(ctx, err) {
+			return summary, err
+		}
+		// The validator lags or lies, or the cluster is away.
+		sleep(ctx, pause)
+		last, pause = nil, min(2*pause, longestPause)
+	}
+}
+
+// retryable reports whether a call failed only because its request's lifetime ended.
+func retryable(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && errors.Is(err, errExpired)
+}
+
+// Await waits off the log until a claim would get a task. That is one validator's
+// word, and another agent may be quicker, so the claim may still come back empty.
+func (c *Client) Await(ctx context.Context, from graph.Filter) error {
+	for last := []byte(nil); ; {
+		var err error
+		if last, err = c.read(ctx, graph.ClaimableOp(from), last); err != nil {
+			return err
+		}
+		// A refusal ends the wait too: the claim will tell whether it is true.
+		if claimable, _ := decode[graph.Claimable](last, nil); claimable == nil || claimable.Any {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package hotgraph
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hotgraph/hotgraph/internal/replica"
+)
+
+const (
+	effectQueue = 64
+	// linger is how long writes that nothing waits for may wait for a transaction to share.
+	linger = 50 * time.Millisecond
+)
+
+// write is the one place that orders the disk before the network and the ledger.
+// A failed write stops the validator, since it may no longer know what it has signed.
+func (n *Node) write() error {
+	var unsaved []replica.Write
+	var due <-chan time.Time
+	save := func() error {
+		writes := unsaved
+		if unsaved, due = nil, nil; len(writes) == 0 {
+			return nil
+		}
+		if err := n.store.Write(writes); err != nil {
+			return fmt.Errorf("the validator stops, since it cannot store its state: %w", err)
+		}
+		return nil
+	}
+	for {
+		var group []replica.Effects
+		select {
+		case fx := <-n.effects:
+			group = append(group, fx)
+		case <-due:
+			if err := save(); err != nil {
+				return err
+			}
+			continue
+		case <-n.life.Done():
+			return save()
+		}
+		if first := group[0]; first.Sync || len(first.Serve) > 0 && len(unsaved)+len(first.Save) > 0 {
+			for range len(n.effects) { // group commit
+				group = append(group, <-n.effects)
+			}
+			for _, fx := range group {
+				unsaved = append(unsaved, fx.Save...)
+			}
+			if err := save(); err != nil {
+				return err
+			}
+		} else if unsaved = append(unsaved, first.Save...); len(unsaved) > 0 && due == nil {
+			due = time.After(linger)
+		}
+		for _, fx := range group {
+			n.release(fx)
+		}
+	}
+}
+
+// release carries out what waited for the disk.
+func (n *Node) release(fx replica.Effects) {
+	n.send(fx.Send)
+	for _, final := range fx.Apply {
+		if !put(n, n.finals, final) {
+			return // a later block must not be applied in its place
+		}
+	}
+	for _, query := range fx.Serve {
+		select {
+		case n.peers[query.From].fetches <- query:
+		default: // it asks faster than we answer, and will ask again
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package home
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/internal/keyfile"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// DefaultBasePort lies below the ports that systems hand out to outgoing connections.
+const DefaultBasePort = 7300
+
+// ports is how many a loopback cluster may use, two for each validator.
+const ports = 100
+
+// Addresses are where one validator listens.
+type Addresses struct{ Peer, Client string }
+
+// Loopback returns addresses for n validators on the ports from base to base+99.
+func Loopback(n, base int) ([]Addresses, error) {
+	if n < 1 || n > ports/2 {
+		return nil, fmt.Errorf("%d validators: a cluster on %d ports has 1 to %d", n, ports, ports/2)
+	}
+	if highest := 1<<16 - 2*n; base < 1 || base > highest {
+		return nil, fmt.Errorf("base port %d: it must be from 1 to %d", base, highest)
+	}
+	addresses := make([]Addresses, n)
+	for i := range addresses {
+		addresses[i] = Addresses{fmt.Sprintf("127.0.0.1:%d", base+2*i), fmt.Sprintf("127.0.0.1:%d", base+2*i+1)}
+	}
+	return addresses, nil
+}
+
+// Create writes a new cluster into dir, with one validator and organisation for each
+// pair of addresses. edit, unless nil, may change the cluster first. Nothing is ever overwritten.
+func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error {
+	cluster := &chain.Cluster{Version: chain.Version, ID: newSeed(), Epoch: 1, Machine: graph.Version, Limits: chain.DefaultLimits()}
+	var files []file
+	for i, address := range addresses {
+		name, seed := fmt.Sprintf("node%d", i), newSeed()
+		key := qc.NewSecretKey(seed).Public()
+		cluster.Validators = append(cluster.Validators, chain.Validator{
+			Name: name, Org: fmt.Sprintf("org%d", i), PeerAddress: address.Peer, ClientAddress: address.Client,
+			Key: chain.Hex(key.Identity), BLSKey: key.BLS, Possession: key.Possession,
+		})
+		files = append(files,
+			file{filepath.Join(name, keyFile), keyfile.Encode(keyfile.Validator, seed), 0o600},
+			file{filepath.Join(name, settingsFile), settingsText(address), 0o644})
+	}
+	seed := newSeed()
+	admin := ed25519.NewKeyFromSeed(seed[:]).Public().(ed25519.PublicKey)
+	cluster.Agents = []chain.Agent{{Name: "admin", Org: "org0", Role: chain.Admin, Key: chain.Hex(admin)}}
+	if edit != nil {
+		edit(cluster)
+	}
+	if err := cluster.Validate(); err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(cluster, "", "  ")
+	if err != nil {
+		return err
+	}
+	// The cluster file goes last: where it exists, all else does.
+	files = append(files, file{AdminKeyFile, keyfile.Encode(keyfile.Agent, seed), 0o600}, file{ClusterFile, append(text, '\n'), 0o644})
+	return writeAll(dir, files)
+}
+
+func newSeed() (seed [32]byte) {
+	rand.Read(seed[:])
+	return seed
+}
+
+func settingsText(address Addresses) []byte {
+	return fmt.Appendf(nil, `# This validator's own settings. None of them can affect a result.
+version = %d
+
+# The cluster file, from this folder.
+cluster = %q
+
+# Where to listen, if not on this validator's addresses in the cluster file.
+# peer_listen = %q
+# client_listen = %q
+
+# A view's timeout follows the measured round, within these bounds.
+# timeout_min = %q
+# timeout_max = %q
+
+# How long a hold may last before a safety violation is suspected.
+# hold_window = %q
+`, settingsVersion, defaults.Cluster, address.Peer, address.Client, defaults.TimeoutMin, defaults.TimeoutMax, defaults.HoldWindow)
+}
+
+type file struct {
+	name string
+	data []byte
+	mode fs.FileMode
+}
+
+func writeAll(dir string, files []file) error {
+	for i := len(files) - 1; i >= 0; i-- {
+		path := filepath.Join(dir, files[i].name)
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s: %w: choose another folder, since keys are never overwritten", path, fs.ErrExist)
+		}
+	}
+	for _, f := range files {
+		path := filepath.Join(dir, f.name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
+		if err != nil {
+			return err
+		}
+		// A key that a power loss takes away is a validator lost.
+		_, err = out.Write(f.data)
+		if err := errors.Join(err, out.Sync(), out.Close(), syncDir(filepath.Dir(path))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,9 @@
+// Package home owns the folders of a cluster and of its validators: what is in
+// them, how they are first written, and how a validator's is read.
+//
+//	cluster.json          the cluster file
+//	admin.key             an agent's key
+//	node0/settings.toml   one validator's local settings
+//	node0/validator.key   its keys
+//	node0/data/           its state
+package home

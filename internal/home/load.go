@@ -1,0 +1,120 @@
+package home
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/keyfile"
+	"github.com/hotgraph/hotgraph/internal/textfile"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// The names of the files.
+const (
+	ClusterFile  = "cluster.json"
+	AdminKeyFile = "admin.key"
+	settingsFile = "settings.toml"
+	keyFile      = "validator.key"
+)
+
+const settingsVersion = 1
+
+// Settings are a validator's own. None can affect a result.
+type Settings struct {
+	Version int `toml:"version"`
+	// Cluster is the path of the cluster file, from the validator's folder.
+	Cluster string `toml:"cluster"`
+	// PeerListen and ClientListen default to the validator's addresses in the cluster file.
+	PeerListen   string         `toml:"peer_listen"`
+	ClientListen string         `toml:"client_listen"`
+	TimeoutMin   chain.Duration `toml:"timeout_min"`
+	TimeoutMax   chain.Duration `toml:"timeout_max"`
+	HoldWindow   chain.Duration `toml:"hold_window"`
+}
+
+var defaults = Settings{
+	Version: settingsVersion, Cluster: "../" + ClusterFile,
+	TimeoutMin: chain.Duration(300 * time.Millisecond), TimeoutMax: chain.Duration(20 * time.Second),
+	HoldWindow: chain.Duration(90 * time.Second),
+}
+
+func parseSettings(data []byte) (Settings, error) {
+	s := defaults
+	text, err := textfile.UTF8(data)
+	if err != nil {
+		return s, err
+	}
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&s); err != nil {
+		if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+			line, _ := unknown.Errors[0].Position()
+			return s, fmt.Errorf("line %d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
+		}
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			return s, fmt.Errorf("line %d: %w", line, err)
+		}
+		return s, err
+	}
+	const shortest = chain.Duration(10 * time.Millisecond)
+	switch {
+	case s.Version != settingsVersion:
+		return s, fmt.Errorf("format version %d, but this build reads version %d", s.Version, settingsVersion)
+	case s.TimeoutMin < shortest || s.HoldWindow < shortest:
+		return s, fmt.Errorf(`timeout_min and hold_window must be at least %v, written with a unit, as in "300ms"`, shortest)
+	case s.TimeoutMax < s.TimeoutMin:
+		return s, fmt.Errorf("raise timeout_max to at least timeout_min, %v", s.TimeoutMin)
+	}
+	return s, nil
+}
+
+// A Validator is the content of a validator's folder.
+type Validator struct {
+	Settings
+	Cluster *chain.Cluster
+	// Self is its number in the cluster file.
+	Self      int
+	Key       *qc.SecretKey
+	StorePath string
+}
+
+// Load reads a validator's folder.
+func Load(dir string) (*Validator, error) {
+	settings, err := textfile.Load(filepath.Join(dir, settingsFile), parseSettings)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%q is not a validator's folder: it has no %s. Name one that hsnode init wrote, such as net/node0", dir, settingsFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	clusterPath := settings.Cluster
+	if !filepath.IsAbs(clusterPath) {
+		// Not Join, which would take ".." from the text: dir may be a link.
+		clusterPath = dir + string(filepath.Separator) + filepath.FromSlash(clusterPath)
+	}
+	cluster, err := textfile.Load(clusterPath, chain.ParseCluster)
+	if err != nil {
+		return nil, fmt.Errorf(`the cluster file, which "cluster" in %s names: %w`, settingsFile, err)
+	}
+	seed, err := keyfile.Load(filepath.Join(dir, keyFile), keyfile.Validator)
+	if err != nil {
+		return nil, err
+	}
+	key := qc.NewSecretKey(seed)
+	public := key.Public()
+	self := slices.IndexFunc(cluster.Validators, func(v chain.Validator) bool {
+		return bytes.Equal(v.Key, public.Identity) && bytes.Equal(v.BLSKey, public.BLS)
+	})
+	if self < 0 {
+		return nil, fmt.Errorf("%s is not the key of any validator in %s", filepath.Join(dir, keyFile), clusterPath)
+	}
+	return &Validator{settings, cluster, self, key, filepath.Join(dir, "data", "state.db")}, nil
+}

@@ -1,0 +1,50 @@
+// Package keyfile owns the format of the files that hold secret keys.
+package keyfile
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/textfile"
+)
+
+const version = 1
+
+// A Kind says whose key a file holds, so that one cannot be used for the other by mistake.
+type Kind string
+
+// The kinds.
+const (
+	Agent     Kind = "agent"
+	Validator Kind = "validator"
+)
+
+type file struct {
+	Version int       `json:"version"`
+	Kind    Kind      `json:"kind"`
+	Seed    chain.Hex `json:"seed"`
+}
+
+// Encode returns the content of a key file.
+func Encode(kind Kind, seed [32]byte) []byte {
+	data, _ := json.Marshal(file{version, kind, seed[:]}) // of fixed, plain fields
+	return append(data, '\n')
+}
+
+// Load returns the seed in a key file of the given kind.
+func Load(path string, kind Kind) ([32]byte, error) {
+	return textfile.Load(path, func(data []byte) (seed [32]byte, err error) {
+		var f file
+		if err := textfile.JSON(data, version, &f); err != nil {
+			return seed, fmt.Errorf("not a key file: %w", err)
+		}
+		if f.Kind != kind {
+			return seed, fmt.Errorf("the key is of kind %q, and one of kind %q is needed here", f.Kind, kind)
+		}
+		if len(f.Seed) != len(seed) {
+			return seed, fmt.Errorf("the key is damaged: its seed has %d bytes, not %d", len(f.Seed), len(seed))
+		}
+		return [32]byte(f.Seed), nil
+	})
+}

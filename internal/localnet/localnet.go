@@ -1,0 +1,148 @@
+// Package localnet runs all the validators of a cluster in one process, with real
+// keys, TLS and disks. It is behind hsnode run and dev, the harness and the tests.
+package localnet
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/hotgraph/hotgraph"
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/internal/home"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// A Net is a running cluster. Its methods must not be called concurrently.
+type Net struct {
+	Dir     string
+	Cluster *chain.Cluster
+	// Admin may do everything in the first organisation.
+	Admin ed25519.PrivateKey
+	// Nodes holds nil for a validator that is stopped.
+	Nodes []*hotgraph.Node
+
+	log hclog.Logger
+}
+
+// Create writes a cluster of n validators on free loopback ports into dir, and starts it.
+// edit, unless nil, may change the cluster file first. log may be nil.
+func Create(ctx context.Context, dir string, n int, log hclog.Logger, edit func(*chain.Cluster)) (*Net, error) {
+	if n < 1 || n > qc.MaxValidators {
+		return nil, fmt.Errorf("%d validators: a cluster has 1 to %d", n, qc.MaxValidators)
+	}
+	// The listeners stay open from here on, so that nothing else can take their ports.
+	configs, addresses := make([]hotgraph.Config, n), make([]home.Addresses, n)
+	defer closeListeners(configs)
+	for i := range configs {
+		for _, listener := range []*net.Listener{&configs[i].PeerListener, &configs[i].ClientListener} {
+			var err error
+			if *listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+				return nil, err
+			}
+		}
+		addresses[i] = home.Addresses{Peer: configs[i].PeerListener.Addr().String(), Client: configs[i].ClientListener.Addr().String()}
+	}
+	if err := home.Create(dir, addresses, edit); err != nil {
+		return nil, err
+	}
+	return open(ctx, dir, log, configs)
+}
+
+// closeListeners closes those that no node has taken over.
+func closeListeners(configs []hotgraph.Config) {
+	for _, config := range configs {
+		for _, listener := range []net.Listener{config.PeerListener, config.ClientListener} {
+			if listener != nil {
+				listener.Close()
+			}
+		}
+	}
+}
+
+// Open starts all the validators of the cluster in dir. log may be nil.
+func Open(ctx context.Context, dir string, log hclog.Logger) (*Net, error) {
+	return open(ctx, dir, log, nil)
+}
+
+func open(ctx context.Context, dir string, log hclog.Logger, configs []hotgraph.Config) (*Net, error) {
+	cluster, err := client.LoadCluster(filepath.Join(dir, home.ClusterFile))
+	if err != nil {
+		return nil, err
+	}
+	admin, err := client.LoadKey(filepath.Join(dir, home.AdminKeyFile))
+	if err != nil {
+		return nil, err
+	}
+	if log == nil {
+		log = hclog.NewNullLogger()
+	}
+	l := &Net{Dir: dir, Cluster: cluster, Admin: admin, Nodes: make([]*hotgraph.Node, len(cluster.Validators)), log: log}
+	for i := range l.Nodes {
+		var config hotgraph.Config
+		if configs != nil {
+			config, configs[i] = configs[i], hotgraph.Config{}
+		}
+		if err := l.start(ctx, i, config); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	return l, nil
+}
+
+// Start starts a validator that is stopped.
+func (l *Net) Start(ctx context.Context, i int) error { return l.start(ctx, i, hotgraph.Config{}) }
+
+func (l *Net) start(ctx context.Context, i int, config hotgraph.Config) (err error) {
+	name := l.Cluster.Validators[i].Name
+	config.Dir, config.Logger = filepath.Join(l.Dir, name), l.log.Named(name)
+	if l.Nodes[i], err = hotgraph.Open(ctx, config); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// Stop stops a validator, if it runs.
+func (l *Net) Stop(i int) error {
+	node := l.Nodes[i]
+	if l.Nodes[i] = nil; node == nil {
+		return nil
+	}
+	return node.Close()
+}
+
+// Connected waits until every running validator reaches all the others that run.
+func (l *Net) Connected(ctx context.Context) error {
+	var running []*hotgraph.Node
+	for _, node := range l.Nodes {
+		if node != nil {
+			running = append(running, node)
+		}
+	}
+	for _, node := range running {
+		for c := node.Client(l.Admin); c.Status(ctx)[0].Peers < len(running)-1; {
+			select {
+			case <-time.After(time.Millisecond):
+			case <-ctx.Done():
+				return fmt.Errorf("%s does not reach its peers: %w", node.Name(), context.Cause(ctx))
+			}
+		}
+	}
+	return nil
+}
+
+// Close stops all validators.
+func (l *Net) Close() error {
+	var errs []error
+	for i := range l.Nodes {
+		errs = append(errs, l.Stop(i))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,93 @@
+package hotgraph
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"iter"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/internal/store"
+	"github.com/hotgraph/hotgraph/qc"
+	"github.com/hotgraph/hotgraph/transport"
+)
+
+// A Node is a running validator. Its methods are safe for concurrent use.
+type Node struct {
+	cluster *chain.Cluster
+	set     *qc.Set
+	self    int
+	key     *qc.SecretKey
+	log     hclog.Logger
+	store   *store.Store
+	mesh    *transport.Mesh
+
+	// The path of an event: loop.go, then disk.go, then apply.go.
+	events  chan event
+	effects chan replica.Effects
+	finals  chan replica.Final
+	applied mailbox[replica.Applied]
+	peers   []peer
+
+	state    state
+	calls    calls
+	attested watched[*qc.Certificate]
+	standing watched[replica.Status]
+
+	life context.Context
+	stop context.CancelFunc
+	done chan struct{}
+	err  error // set before done is closed
+}
+
+var errStopped = fmt.Errorf("the validator is %w", client.ErrClosed)
+
+// Name returns the validator's name in the cluster file.
+func (n *Node) Name() string { return n.cluster.Validators[n.self].Name }
+
+// Client returns a client that acts as the agent with this key, through this
+// validator, whose word it takes. It has its answer as soon as the block is applied.
+func (n *Node) Client(key ed25519.PrivateKey) *client.Client {
+	var agent ed25519.PublicKey
+	if len(key) == ed25519.PrivateKeySize { // the client refuses any other
+		agent = key.Public().(ed25519.PublicKey)
+	}
+	return client.Over(backend{n, agent}, n.Name(), n.cluster, n.set, key)
+}
+
+// Evidence yields all that the validator holds against others, if anything, and
+// again each time that grows, until ctx ends or the node stops.
+func (n *Node) Evidence(ctx context.Context) iter.Seq[*equivocation.Dossier] {
+	return func(yield func(*equivocation.Dossier) bool) {
+		for told := 0; ; {
+			status, changed := n.standing.get()
+			if count := proofs(status); count > told {
+				if told = count; !yield(n.dossier(status)) {
+					return
+				}
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return
+			case <-n.life.Done():
+				return
+			}
+		}
+	}
+}
+
+// Done is closed once the node has stopped: by [Node.Close], or by itself when its disk fails.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+// Close stops the node and waits for it. It returns why the node stopped by itself, if it did.
+func (n *Node) Close() error {
+	n.stop()
+	<-n.done
+	return n.err
+}
