@@ -35,13 +35,16 @@ func (w *world) checkFlush(h *host, fx *replica.Effects) {
 	}
 	for _, record := range fx.Save {
 		if e, ok := record.(*equivocation.Evidence); ok && (!w.faulty.has(e.Culprit()) || e.Verify(w.set) != nil) {
-			w.violate("false accusation", "%v holds evidence against v%d that is false, or shows that it is not honest", h, e.Culprit())
+			w.violate("false accusation", "%v stores %s, which is forged or against an honest validator", h, describe(e))
 		}
 	}
 	for _, e := range fx.Early {
 		w.checkMessage(h, e.Message)
 	}
 	status := h.replica.Status()
+	if len(fx.Save)+len(h.toApply) > 0 || h.writing || !status.Idle || status.Behind {
+		w.busy(w.now)
+	}
 	if status.Halt != nil && w.safe() {
 		w.violate("halt", "%v halts: %s", h, describe(status.Halt))
 	}
@@ -145,6 +148,8 @@ func (w *world) checkSettled(healed []*host) {
 			w.violate("durability", "%v rests at height %d, and a write at height %d was acknowledged: %s", h, applied, w.log.written, w.standings())
 		case applied != healed[0].ledger.History().Height():
 			w.violate("progress", "validators rest at different heights: %s", w.standings())
+		case len(h.waiters) > 0:
+			w.violate("progress", "%v rests, and has no receipt for request %.4x, which it took: %s", h, h.waiters[0].Digest[:], w.standings())
 		case len(status.Holds) > 0:
 			w.violate("hold", "%v rests with a hold on view %d", h, status.Holds[0].QC.View)
 		case h.ledger.Tick() != 0:

@@ -78,8 +78,11 @@ func (w *world) try(c *call) {
 		return
 	}
 	wait := w.timeout / 2
-	if w.offer(c, pick(w.dice, w.hosts...)) {
-		wait = 3 * (w.timeout + 4*w.latency) << min(c.tries, 6)
+	if h := pick(w.dice, w.hosts...); w.offer(c, h) {
+		if w.calm && h.honest {
+			return // it will not crash, so it must answer
+		}
+		wait = min(3*(w.timeout+4*w.latency)<<min(c.tries, 6), 2*time.Second)
 		c.tries++
 	}
 	w.after(max(w.around(wait), time.Millisecond), func() { w.try(c) })
@@ -110,8 +113,11 @@ func (h *host) answer(record *chain.Record) {
 func (h *host) issueReceipts(attested *qc.Certificate) {
 	w := h.w
 	h.waiters = slices.DeleteFunc(h.waiters, func(waiter *waiter) bool {
-		if waiter.done || waiter.record == nil || waiter.record.Block.Height > attested.Height {
-			return waiter.done
+		if waiter.record == nil || waiter.record.Block.Height > attested.Height {
+			return false
+		}
+		if waiter.done {
+			return true
 		}
 		receipt, err := h.ledger.History().Prove(w.set, waiter.record, waiter.index, attested)
 		if err == nil {

@@ -23,6 +23,7 @@ const (
 	favour
 	dawdle
 	censor
+	mistime
 	misbuild
 	rewind
 	boast
@@ -34,7 +35,7 @@ const (
 
 var trickNames = [...]string{
 	"equivocate", "withhold votes", "withhold batches", "withhold attestations", "favour", "dawdle",
-	"censor", "misbuild", "rewind", "boast", "spoil", "forge", "replay", "flood",
+	"censor", "mistime", "misbuild", "rewind", "boast", "spoil", "forge", "replay", "flood",
 }
 
 func (t trick) String() string {
@@ -112,7 +113,9 @@ func (w *world) lieAsLeader(h *host, audience group, p *consensus.Proposal) {
 	}
 	block, justification, shown := *p.Block, p.QC, everybody
 	switch {
-	case p.TC != nil && w.plays(h, rewind|equivocate|misbuild):
+	case w.plays(h, mistime):
+		w.mistime(&block)
+	case p.TC != nil && w.plays(h, rewind|equivocate):
 		justification = w.rewound(&block, p.QC)
 	case w.plays(h, equivocate):
 		block.Time++
@@ -160,23 +163,29 @@ func (w *world) olderQC(high *qc.Certificate) *qc.Certificate {
 	return high
 }
 
-// misbuild makes a block wrong, or as nearly wrong as the rules allow.
-func (w *world) misbuild(b *chain.Block) {
+// mistime makes a block's time wrong, or as nearly wrong as the rules allow.
+func (w *world) mistime(b *chain.Block) {
 	drift := time.Duration(w.limits.Drift)
-	switch w.IntN(7) {
+	switch w.IntN(3) {
 	case 0:
 		b.Time += int64(drift - w.upTo(w.timeout))
 	case 1:
 		b.Time += int64(pick(w.dice, drift+w.upTo(w.timeout), 3*drift, time.Hour))
 	case 2:
 		b.Time = w.witness.blocks[b.Parent].Time + pick[int64](w.dice, 0, 1)
-	case 3:
+	}
+}
+
+// misbuild gives a block the wrong place, or batches that do not exist or were ordered before.
+func (w *world) misbuild(b *chain.Block) {
+	switch w.IntN(4) {
+	case 0:
 		b.Height += pick(w.dice, 1, 1<<40, ^uint64(0))
-	case 4:
+	case 1:
 		b.ParentView++
-	case 5:
+	case 2:
 		b.Batches = append(slices.Clip(b.Batches), w.anyHash())
-	case 6:
+	case 3:
 		b.Batches = append(slices.Clip(b.Batches), b.Batches...)
 		if len(w.log.blocks) > 0 {
 			b.Batches = append(b.Batches, pick(w.dice, w.log.blocks...).Batches...)

@@ -46,6 +46,7 @@ func (w *world) pause(lasting time.Duration) {
 	if h := pick(w.dice, w.hosts...); h.up() {
 		w.tracef(h, "pauses for %v", lasting)
 		h.pausedUntil = max(h.pausedUntil, w.now+lasting)
+		w.busy(h.pausedUntil)
 	}
 }
 

@@ -99,20 +99,12 @@ func (w *world) awaitReceipts() {
 	}
 }
 
+// busy notes that the cluster is not silent before the given time.
+func (w *world) busy(until time.Duration) { w.busyUntil = max(w.busyUntil, until) }
+
 func (w *world) awaitSilence(healed []*host) {
-	w.lastActivity = w.now
-	silent := func() bool {
-		if w.now-w.lastActivity < silence {
-			return false
-		}
-		for _, h := range healed {
-			if status := h.replica.Status(); !status.Idle || status.Behind || len(h.toApply) > 0 {
-				return false
-			}
-		}
-		return true
-	}
-	if !w.runUntil(patience, silent) {
+	w.busy(w.now)
+	if !w.runUntil(patience, func() bool { return w.now > w.busyUntil+silence }) {
 		w.violate("silence", "the cluster is still at work after %v: %s", patience, w.standings())
 		return
 	}

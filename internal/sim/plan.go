@@ -86,7 +86,7 @@ func quietPlan(seed uint64, size int) plan {
 	return plan{
 		dice: dice{rand.New(rand.NewPCG(seed, 0))}, size: size, limits: chain.DefaultLimits(),
 		blocks: 20, pace: 3 * ms, window: 4, ordered: true, tricks: make([]trick, size), lieRate: 1,
-		timeout: 50 * ms, latency: ms, diskLatency: ms / 2, linger: 10 * ms, applyTime: ms / 10,
+		timeout: 50 * ms, latency: ms, diskLatency: ms / 2, linger: 10 * ms, applyTime: ms / 10, mishapGap: 100 * ms,
 	}
 }
 
@@ -95,7 +95,7 @@ func newPlan(seed uint64) plan {
 	d := dice{rand.New(rand.NewPCG(seed, 1))}
 	p := quietPlan(seed, pick(d, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 5, 5, 5, 7, 7, 7, 10, 1, 2, 3))
 	p.realBLS, p.encoded = p.size <= 5 && d.oneIn(400), d.oneIn(24)
-	switch p.blocks = 12 + d.IntN(100/max(p.size, 4)); {
+	switch p.blocks = 12 + d.IntN(80/max(p.size, 4)); {
 	case p.realBLS:
 		p.blocks, p.encoded = 6, true
 	case p.size <= 5 && d.oneIn(100):

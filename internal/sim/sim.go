@@ -40,8 +40,12 @@ func (v *Violation) Error() string { return fmt.Sprintf("%s, at %v: %s", v.Rule,
 // Run plays the run of a seed, and writes a readable log to trace unless that is nil.
 // An error wraps a [*Violation] or reports a panic, and ends with the command that replays it.
 func Run(seed uint64, trace io.Writer) (Report, error) {
+	return run(seed, trace, (*world).play)
+}
+
+func run(seed uint64, trace io.Writer, script func(*world)) (Report, error) {
 	w := newWorld(newPlan(seed), trace)
-	err := w.guard(w.play)
+	err := w.guard(func() { script(w) })
 	if err != nil {
 		err = fmt.Errorf("seed %d: %w\nreplay, with --trace for a log: go run ./bench sim --seed %d --runs 1", seed, err, seed)
 	}
@@ -75,8 +79,8 @@ type world struct {
 	// mostSkew is the furthest that any clock has been ahead.
 	mostSkew time.Duration
 
-	lastActivity time.Duration // when something was last stored
-	violation    *Violation
+	busyUntil time.Duration
+	violation *Violation
 }
 
 func newWorld(p plan, trace io.Writer) *world {

@@ -101,7 +101,8 @@ func (h *host) store() {
 			h.w.violate("storage", "%v: %v", h, err)
 		}
 	}
-	h.writing, h.committed, h.w.lastActivity = false, h.begun, h.w.now
+	h.writing, h.committed = false, h.begun
+	h.w.busy(h.w.now)
 }
 
 // sometimesSlow returns how long a disk or a ledger takes this time.

@@ -46,7 +46,11 @@ var mutants = []mutant{
 	{"sending before saving", []patch{before(voting, "r.signed[kind] = m", "r.sendEarly(Everyone, m)")}},
 	{"finality on a bare QC", []patch{{"applier/applier.go", "case c.Kind == qc.CommitVote:", "case ON || c.Kind == qc.CommitVote:"}}},
 	{"applying before the parent", []patch{
-		before("applier/classify.go", "return Verdict{Disposition: Buffer, Missing: next}", "if len(passed) > 0 {\nreturn Verdict{Disposition: Apply}\n}"),
+		before("internal/replica/finality.go", "blocks := r.applier.Committed()",
+			`if branch, whole := r.tree.Branch(r.applier.HighCommit().Hash); !whole && len(branch) > 0 {
+	batches, _ := r.pool.collect(branch[0])
+	r.fx.Apply = append(r.fx.Apply, Final{Block: branch[0], Batches: batches})
+}`),
 	}},
 	{"epoch left out of signed bytes", []patch{
 		before("qc/set.go", "return st.append(append(st.Kind.Prefix(s.Cluster), s.Digest[:]...))", "st.Epoch = 0\nreturn st.append(st.Kind.Prefix(s.Cluster))"),
@@ -59,5 +63,5 @@ var mutants = []mutant{
 	}},
 	{"voting without storing the block", []patch{{voting, "r.save(block)", "if !ON {\nr.save(block)\n}"}}},
 	{"a block's time unchecked", []patch{unless(rules, "block.Time > b.Now.Add(time.Duration(r.limits.Drift)).UnixNano()")}},
-	{"evidence taken on trust", []patch{before("equivocation/evidence.go", "if err := set.VerifyShare(e.A); err != nil {", "return nil")}},
+	{"evidence taken on trust", []patch{before("equivocation/evidence.go", "if err := set.VerifyShare(e.B); err != nil {", "return nil")}},
 }
