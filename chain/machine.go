@@ -17,13 +17,26 @@ type Machine interface {
 	// Apply runs one operation. A refusal, also of bytes that make no sense, is a
 	// result like any other. Apply keeps no reference to op.
 	Apply(call Call, op []byte) (result []byte)
+	// Fence tells the machine that an agent was revoked or re-keyed. All its leases
+	// end at once, at a cost that follows their number, and none of its earlier
+	// tokens counts again.
+	Fence(org, name string)
 }
+
+// FirstLedgerKind divides operations and results by their first byte. From it
+// upwards they belong to the ledger, and no Machine may use them.
+const FirstLedgerKind byte = 0xF0
 
 // A Call says who runs an operation.
 type Call struct {
+	// Agent is identified by its Org and Name. It may be a fresh copy in each call,
+	// and its Key may change. Its Capabilities are those of its live advertisement,
+	// all issued by its own organisation.
 	Agent *Agent
 	// Room is how many bytes the result may take. Up to MinRoom is always allowed.
 	Room int
+	// Quota is how many bytes one organisation may store in the machine. Zero means no limit.
+	Quota int64
 }
 
 // MinRoom is the size of result that every operation may have, however full its request's answer is.

@@ -85,16 +85,29 @@ type holders struct {
 	index map[holder]uint32
 }
 
-type holder struct{ name, key string }
+type holder struct{ org, name, key string }
 
 func (hs *holders) number(agent *chain.Agent) uint32 {
-	if n, ok := hs.index[holder{agent.Name, string(agent.Key)}]; ok {
+	if n, ok := hs.index[holder{agent.Org, agent.Name, string(agent.Key)}]; ok {
 		return n
 	}
 	if hs.index == nil {
 		hs.index = map[holder]uint32{}
 	}
-	h, n := holder{agent.Name, string(agent.Key)}, uint32(len(hs.list))
+	h, n := holder{agent.Org, agent.Name, string(agent.Key)}, uint32(len(hs.list))
 	hs.list, hs.index[h] = append(hs.list, h), n
 	return n
+}
+
+// Fence ends the agent's leases.
+func (m *Machine) Fence(org, name string) {
+	for slot := range m.timers.slots {
+		t := m.timers.slots[slot]
+		if t.graph == nil || t.graph.tasks[t.task].status != running {
+			continue
+		}
+		if h := m.holders.list[t.graph.runs[t.task].holder]; h.org == org && h.name == name {
+			m.expire(t.graph, t.task)
+		}
+	}
 }
