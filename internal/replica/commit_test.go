@@ -160,6 +160,19 @@ func TestLeaderWithASlowClockStillProposesAfterItsParent(t *testing.T) {
 	c.wantNone("a timeout", signing(qc.Timeout))
 }
 
+func TestBlockAtTheEdgeOfTheDriftDoesNotCostTheNextLeaderItsView(t *testing.T) {
+	c := newCluster(t, 7, puppets(1))
+	c.nodes[2].skew = -viewTimeout / 4
+	edge := altered(c.block(c.genesis(), 1), func(b *chain.Block) {
+		b.Time = c.now.Add(time.Duration(c.limits.Drift)).UnixNano()
+	})
+	c.say(1, c.opening(edge), 0, 2, 3, 4, 5, 6)
+	c.deliver()
+	request := c.write(0)
+	c.run(viewTimeout / 2)
+	c.wantRan(request)
+}
+
 func TestOnlyAWellFormedBlockGetsAVote(t *testing.T) {
 	changes := map[string]func(b, parent *chain.Block){
 		"sound":                nil,

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/qc"
@@ -75,7 +76,9 @@ func (r *Replica) propose(w work) bool {
 	}
 	p, vote, err := r.core.Propose(r.now, r.Self, parent, batches)
 	if err != nil {
-		return false // our clock is behind the parent's; the view timer deals with that
+		// Our clock is too far behind the parent's time, so far.
+		r.wake(time.Unix(0, parent.Time+1).Add(-time.Duration(r.Limits.Drift)))
+		return false
 	}
 	r.broadcast(qc.Proposal, p)
 	r.observe(r.Self, p.Signature)
