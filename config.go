@@ -30,7 +30,8 @@ type InitOptions struct {
 
 // Init writes a loopback cluster into dir: cluster.json, a folder for each validator
 // from node0 on, and admin.key, an agent that may do everything in the first
-// organisation. It never overwrites: the error then wraps [io/fs.ErrExist].
+// organisation, org0. The other organisations' admins are in admin-org1.key and so on.
+// It never overwrites: the error then wraps [io/fs.ErrExist].
 func Init(dir string, options InitOptions) error {
 	addresses, err := home.Loopback(cmp.Or(options.Validators, 4), cmp.Or(options.BasePort, home.DefaultBasePort))
 	if err != nil {

@@ -41,7 +41,7 @@ func Loopback(n, base int) ([]Addresses, error) {
 	return addresses, nil
 }
 
-// Create writes a new cluster into dir, with one validator and organisation for each
+// Create writes a new cluster into dir, with one validator, organisation and admin for each
 // pair of addresses. edit, unless nil, may change the cluster first. Nothing is ever overwritten.
 func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error {
 	cluster := &chain.Cluster{Version: chain.Version, ID: newSeed(), Epoch: 1, Machine: graph.Version, Limits: chain.DefaultLimits()}
@@ -57,9 +57,12 @@ func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error 
 			file{filepath.Join(name, keyFile), keyfile.Encode(keyfile.Validator, seed), 0o600},
 			file{filepath.Join(name, settingsFile), settingsText(address), 0o644})
 	}
-	seed := newSeed()
-	admin := ed25519.NewKeyFromSeed(seed[:]).Public().(ed25519.PublicKey)
-	cluster.Agents = []chain.Agent{{Name: "admin", Org: "org0", Role: chain.Admin, Key: chain.Hex(admin)}}
+	for i, v := range cluster.Validators {
+		seed := newSeed()
+		admin := ed25519.NewKeyFromSeed(seed[:]).Public().(ed25519.PublicKey)
+		cluster.Agents = append(cluster.Agents, chain.Agent{Name: "admin", Org: v.Org, Role: chain.Admin, Key: chain.Hex(admin)})
+		files = append(files, file{AdminKeyOf(i), keyfile.Encode(keyfile.Agent, seed), 0o600})
+	}
 	if edit != nil {
 		edit(cluster)
 	}
@@ -71,8 +74,16 @@ func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error 
 		return err
 	}
 	// The cluster file goes last: where it exists, all else does.
-	files = append(files, file{AdminKeyFile, keyfile.Encode(keyfile.Agent, seed), 0o600}, file{ClusterFile, append(text, '\n'), 0o644})
+	files = append(files, file{ClusterFile, append(text, '\n'), 0o644})
 	return writeAll(dir, files)
+}
+
+// AdminKeyOf returns the name of the key file of organisation number i's admin.
+func AdminKeyOf(i int) string {
+	if i == 0 {
+		return AdminKeyFile
+	}
+	return fmt.Sprintf("admin-org%d.key", i)
 }
 
 func newSeed() (seed [32]byte) {

@@ -2,7 +2,8 @@
 // them, how they are first written, and how a validator's is read.
 //
 //	cluster.json          the cluster file
-//	admin.key             an agent's key
+//	admin.key             the key of the first organisation's admin
+//	admin-org1.key        that of the second's
 //	node0/settings.toml   one validator's local settings
 //	node0/validator.key   its keys
 //	node0/data/           its state
