@@ -15,9 +15,15 @@ var (
 	ErrStaleToken    = errors.New("stale token")
 	ErrCancelled     = errors.New("task cancelled")
 	ErrNoRoom        = errors.New("no room for the result")
+	ErrQuota         = errors.New("over the organisation's quota")
+	ErrRevision      = errors.New("the graph is at another revision")
+	ErrState         = errors.New("not possible in the graph's state")
+	ErrIncomplete    = errors.New("parts of the graph are missing")
+	ErrCompacted     = errors.New("the cursor's events are gone")
 )
 
-// An Error is a refusal. A refused operation has changed nothing.
+// An Error is a refusal. A refused operation has changed nothing, except that a
+// seal which finds all its parts uses them up.
 type Error struct {
 	// Kind is one of this package's Err variables.
 	Kind error `json:"-"`

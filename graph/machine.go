@@ -178,7 +178,7 @@ func (m *Machine) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 // ownName returns a graph's name within the agent's organisation. It looks at no
 // state, so its refusals give away none.
 func ownName(agent *chain.Agent, full []byte) ([]byte, *refusal) {
-	org, name, no := splitName(full)
+	org, name, no := splitName(full, graphField)
 	if no == nil && org != nil && string(org) != agent.Org {
 		no = &refusal{cause: otherOrg, graph: string(full)}
 	}

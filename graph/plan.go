@@ -51,13 +51,13 @@ type record struct {
 }
 
 // splitName checks a graph's name. The organisation is nil if the name has none.
-func splitName(full []byte) (org, name []byte, no *refusal) {
+func splitName(full []byte, f field) (org, name []byte, no *refusal) {
 	slash := bytes.IndexByte(full, '/')
 	if slash < 0 {
-		return nil, full, graphField.checkText(full)
+		return nil, full, f.checkText(full)
 	}
 	org, name = full[:slash], full[slash+1:]
-	return org, name, cmp.Or(orgField.checkText(org), graphField.checkText(name))
+	return org, name, cmp.Or(orgField.checkText(org), f.checkText(name))
 }
 
 // readPlan checks and indexes three lists, each behind its length:

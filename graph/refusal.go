@@ -88,6 +88,7 @@ const (
 	routesField
 	attemptsField
 	claimField
+	partsField
 	leaseField
 )
 
@@ -110,6 +111,7 @@ var fields = [...]struct {
 	routesField:   {"the number of distinct combinations of queue and needs", 0, MaxRoutes, ""},
 	attemptsField: {"the number of attempts", 1, MaxAttempts, ""},
 	claimField:    {"the number of tasks to claim", 1, MaxClaim, ""},
+	partsField:    {"the number of parts", 1, MaxParts, ""},
 	leaseField:    {"the lease", int64(MinLease), int64(MaxLease), ""},
 }
 

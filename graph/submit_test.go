@@ -50,7 +50,7 @@ func TestCheckNamesTheCause(t *testing.T) {
 		{"g", []Task{{ID: "a", Lease: MaxLease + 1}}, ErrLimit, "limit is 720h"},
 		{"g", []Task{{ID: "a", Attempts: -1}}, ErrLimit, "at least 1"},
 		{"g", []Task{{ID: "a", Attempts: 1<<16 + 1}}, ErrLimit, "limit is 10000"},
-		{"g", routes, ErrLimit, "limit is 1024"},
+		{"g", routes, ErrLimit, "limit is 4096"},
 	} {
 		t.Run(c.text, func(t *testing.T) { wantError(t, Check(c.name, c.tasks), c.kind, c.text) })
 	}

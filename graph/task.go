@@ -6,6 +6,18 @@ import "time"
 // results only on a machine of the version that first ran it.
 const Version = "graph/1"
 
+// A Spec is a graph as submitted.
+type Spec struct {
+	// Name is "NAME" or "ORG/NAME".
+	Name string
+	// Tasks come in any order.
+	Tasks []Task
+	// Workers lists other organisations that may claim every task, and read the whole graph.
+	Workers []string
+	// Readers lists other organisations that may read the whole graph.
+	Readers []string
+}
+
 // A Task is one unit of work. Only ID is required.
 type Task struct {
 	// ID is unique within the graph.
@@ -16,7 +28,8 @@ type Task struct {
 	Input []byte
 	// Queue is where the task waits once it is ready. Empty means DefaultQueue.
 	Queue string
-	// Needs lists capabilities, all of which a claimant must have.
+	// Needs lists capabilities, all of which a claimant must have. Each is "NAME",
+	// which the graph's owner issues, or "ORG/NAME".
 	Needs []string
 	// When says which outcomes of its parents let the task run. Empty means AllSuccess.
 	When Trigger
@@ -24,6 +37,19 @@ type Task struct {
 	Lease time.Duration
 	// Attempts is how many claims the task may use up. Zero means DefaultAttempts.
 	Attempts int
+	// Timeout is how long an attempt may last, however often it is renewed. Zero means no limit.
+	Timeout time.Duration
+	// Backoff is the wait after the first failed attempt. It doubles with each
+	// further one, up to 64 times its length. Zero means DefaultBackoff.
+	Backoff time.Duration
+	// Delay is the wait between the task's trigger holding and its being ready.
+	Delay time.Duration
+	// Priority orders the ready tasks of a queue, the highest first.
+	Priority int
+	// Workers lists other organisations that may claim and read this task, besides the graph's.
+	Workers []string
+	// Readers lists other organisations that may read this task, besides the graph's.
+	Readers []string
 }
 
 // What the zero values of a Task mean.
@@ -31,6 +57,7 @@ const (
 	DefaultQueue    = "default"
 	DefaultLease    = 30 * time.Second
 	DefaultAttempts = 3
+	DefaultBackoff  = time.Second
 )
 
 // AnyQueue makes a Filter admit all of the organisation's queues.
@@ -38,18 +65,24 @@ const AnyQueue = "*"
 
 // The limits. Sizes are in bytes.
 const (
-	MaxName     = 255       // an id, or the name of an organisation, graph, queue or capability
-	MaxInput    = 64 << 10  // a task's input
-	MaxResult   = 64 << 10  // a task's result
-	MaxReason   = 4 << 10   // the reason for a failure
-	MaxGraph    = 1 << 30   // a graph as encoded
-	MaxTasks    = 4_000_000 // tasks in a graph; one may have all others as parents
-	MaxNeeds    = 64        // capabilities that one task needs
-	MaxRoutes   = 1024      // distinct combinations of queue and needs in a graph
-	MaxAttempts = 10_000    // attempts of one task
-	MaxClaim    = 10_000    // tasks that one claim asks for
-	MinLease    = 100 * time.Millisecond
-	MaxLease    = 30 * 24 * time.Hour
+	MaxName       = 255       // an id, or the name of an organisation, graph, queue or capability
+	MaxInput      = 64 << 10  // a task's input
+	MaxResult     = 64 << 10  // a task's result
+	MaxReason     = 4 << 10   // the reason for a failure
+	MaxGraph      = 1 << 30   // a graph as encoded
+	MaxTasks      = 4_000_000 // tasks in a graph; one may have all others as parents
+	MaxNeeds      = 64        // capabilities that one task needs
+	MaxRoutes     = 4096      // distinct combinations of queue, needs, priority and sharing in a graph
+	MaxShared     = 128       // organisations in one list of workers or readers
+	MaxCheckpoint = 64 << 10  // a task's checkpoint
+	MaxPriority   = 1000      // and its negative is the lowest
+	MaxPage       = 10_000    // entries that one page is asked for
+	MaxParts      = 1 << 16   // parts in which one graph is submitted
+	MaxAttempts   = 10_000    // attempts of one task
+	MaxClaim      = 10_000    // tasks that one claim asks for
+	MinLease      = 100 * time.Millisecond
+	MaxLease      = 30 * 24 * time.Hour
+	MaxWait       = 365 * 24 * time.Hour // a timeout, backoff or delay
 )
 
 // A Trigger says which outcomes of its parents let a task run. A task without
@@ -80,7 +113,7 @@ type State string
 
 // The states.
 const (
-	Blocked   State = "blocked" // waits for its parents, or for a retry
+	Blocked   State = "blocked" // waits for its parents, its delay or a retry
 	Ready     State = "ready"
 	Running   State = "running"
 	Succeeded State = "succeeded"
@@ -89,7 +122,7 @@ const (
 	Skipped   State = "skipped"
 )
 
-// Done reports whether s is final.
+// Done reports whether s is an end. Only running a graph again undoes one, and never a success.
 func (s State) Done() bool { return s == Succeeded || s == Failed || s == Cancelled || s == Skipped }
 
 // status is a State as stored: an index into states. It tells the two ways of

@@ -8,29 +8,10 @@ import (
 	"github.com/hotgraph/hotgraph/internal/wire"
 )
 
-// Check returns the [*Error] with which any machine would refuse the graph,
-// whatever its state, or nil.
-func Check(name string, tasks []Task) error {
-	_, err := SubmitOp(name, tasks)
-	return err
-}
-
-// SubmitOp commits a graph, all or nothing, under "NAME" or "ORG/NAME". Tasks
-// come in any order. It fails as [Check] does. Its result is a [*Submitted].
-func SubmitOp(name string, tasks []Task) ([]byte, error) {
-	if _, _, no := splitName([]byte(name)); no != nil {
-		return nil, no.explain()
-	}
-	op, no := encodeSubmit(name, tasks)
-	if no != nil {
-		return nil, no.in(name).explain()
-	}
-	return op, nil
-}
-
-// encodeSubmit writes the layout that readPlan describes, and has readPlan judge it.
+// appendBody writes the layout that readPlan describes, and has readPlan judge it.
 // Parents are resolved here, once, so that no validator hashes an edge.
-func encodeSubmit(name string, tasks []Task) ([]byte, *refusal) {
+func appendBody(head []byte, s Spec, _ bool) ([]byte, *refusal) {
+	tasks := s.Tasks
 	const numbers = 8 // a guess at what a task's lengths and indexes take
 	var size, edges int64
 	for i := range tasks {
@@ -58,7 +39,7 @@ func encodeSubmit(name string, tasks []Task) ([]byte, *refusal) {
 		}
 	}
 
-	op := startOp(opSubmit, name, len(tables.routes)+len(tables.policies)+numbers*len(tasks)+int(size+2*edges))
+	op := slices.Grow(head, len(tables.routes)+len(tables.policies)+numbers*len(tasks)+int(size+2*edges))
 	start := len(op)
 	op = append(wire.AppendInt(op, len(tables.routeIndex)), tables.routes...)
 	op = append(wire.AppendInt(op, len(tables.policyIndex)), tables.policies...)
