@@ -84,6 +84,9 @@ func (w *world) mend() {
 func (w *world) starve(lasting time.Duration) {
 	w.net.starved = pick(w.dice, qc.Proposal, qc.Vote, qc.CommitVote, qc.CommitVote, qc.CommitVote, qc.Timeout, qc.Attestation)
 	w.net.starving = pick(w.dice, everybody, w.subset(), ^only(w.IntN(w.size)))
+	if w.net.starved == qc.CommitVote && w.oneIn(6) {
+		lasting += 10 * (w.timeout/6 + 2*(w.latency+w.diskLatency)) // some twenty blocks
+	}
 	w.tracef(nil, "hosts %v get no %v for %v", w.net.starving&(only(len(w.hosts))-1), w.net.starved, 2*lasting)
 	w.after(2*lasting, func() { w.net.starving = 0 })
 }

@@ -100,6 +100,39 @@ func TestSoundClusterNeverTimesOut(t *testing.T) {
 	}
 }
 
+// No range can be had while the run is final for nobody, and nobody holds all of its blocks.
+func TestLongCertifiedRunCommitsThoughEveryoneLacksABlock(t *testing.T) {
+	enact(t, quietPlan(1, 4), func(w *world) {
+		w.net.starved, w.net.starving = qc.CommitVote, everybody
+		w.probe()
+		view := w.highestView
+		w.mustReach("a long run", func() bool { return view() > 30 })
+		for _, h := range w.hosts {
+			h.crash()
+			from := view()
+			w.mustReach("more blocks", func() bool { return view() > from+3 })
+			h.start()
+			w.mustReach("the block that it missed", func() bool { return view() > from+8 })
+		}
+		// Blocks that a validator fetched, and did not vote for, were never stored.
+		for _, h := range w.hosts {
+			h.crash()
+		}
+		w.net.starving = 0
+		w.boot()
+		w.calm = true
+		w.awaitReceipts()
+		w.awaitSilence(w.hosts)
+	})
+}
+
+func (w *world) highestView() (view uint64) {
+	for _, past := range w.witness.pasts {
+		view = max(view, past.voted)
+	}
+	return view
+}
+
 func liveHeap() int {
 	runtime.GC()
 	var stats runtime.MemStats
@@ -154,7 +187,10 @@ func TestMemoryIsFlatUnderEachFlood(t *testing.T) {
 func TestMoreThanFDoubleSignersHaltAndAreNamed(t *testing.T) {
 	for _, n := range []int{4, 5, 7, 10} {
 		var witnesses, namings, forks int
-		for seed := range max(12, scaled(40)) {
+		for seed := uint64(0); min(forks, namings) < max(1, int(scaled(4))); seed++ {
+			if seed == 300 {
+				t.Fatalf("n = %d: the liars have made only %d forks, and %d pairs of QCs", n, forks, namings)
+			}
 			p := quietPlan(seed, n)
 			// Two quorums share this many, which is f+1 or more.
 			p = withLiars(p, 2*p.quorum()-n, equivocate)
@@ -180,9 +216,6 @@ func TestMoreThanFDoubleSignersHaltAndAreNamed(t *testing.T) {
 			})
 		}
 		t.Logf("n = %d: %d forks; %d honest validators saw both sides, and %d hold two QCs of one view", n, forks, witnesses, namings)
-		if namings == 0 || forks == 0 {
-			t.Errorf("n = %d: the liars never made two QCs for one view, or never forked the log", n)
-		}
 	}
 }
 
