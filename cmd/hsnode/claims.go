@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/graph"
+)
+
+func (a *app) claimCommand() *cobra.Command {
+	var (
+		from  graph.Filter
+		limit int
+		wait  time.Duration
+	)
+	command := &cobra.Command{
+		Use:   "claim",
+		Short: "Take ready tasks, each with a token and a lease",
+		Long: `Take ready tasks. Getting none is no error.
+
+Each comes with a token, which complete, fail and renew need, and is yours until
+its lease runs out. 'hsnode work' does all of this in a loop.`,
+		Example: `  hsnode claim
+  hsnode claim --queue ops --max 10 --wait 1m --json`,
+		Args: arguments(),
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			if wait < 0 {
+				return usagef("--wait is %v: it must not be negative", wait)
+			}
+			return cmp.Or(inRange("--max", limit, 1, graph.MaxClaim), notEmpty(command, "queue", "graph"))
+		},
+		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
+			claims, err := s.claim(ctx, from, limit, wait)
+			if err != nil {
+				return err
+			}
+			for i := range claims {
+				claims[i].Graph = s.short(claims[i].Graph)
+			}
+			return a.print(newClaimsReport(claims))
+		}),
+	}
+	filterFlags(command, &from)
+	command.Flags().IntVar(&limit, "max", 1, "take up to `N` tasks")
+	command.Flags().DurationVar(&wait, "wait", 0, "wait this long for a task to become ready")
+	return command
+}
+
+func filterFlags(command *cobra.Command, from *graph.Filter) {
+	command.Flags().StringVar(&from.Queue, "queue", graph.DefaultQueue, "take tasks from `QUEUE`, or from all with '*'")
+	command.Flags().StringVar(&from.Graph, "graph", "", "take only the tasks of `GRAPH`")
+}
+
+// claim ends a wait with one more claim, so that "none" is a quorum's word and never an outage.
+func (s *session) claim(ctx context.Context, from graph.Filter, limit int, wait time.Duration) ([]graph.Claim, error) {
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for {
+		claims, err := ask(ctx, s, func(ctx context.Context) ([]graph.Claim, error) { return s.Claim(ctx, from, limit) })
+		if err != nil || len(claims) > 0 || waiting.Err() != nil {
+			return claims, err
+		}
+		if err := s.Await(waiting, from); err != nil && waiting.Err() == nil {
+			return nil, err
+		}
+	}
+}
+
+// withToken makes a command act on a claimed task.
+func withToken(token *uint64, command *cobra.Command) *cobra.Command {
+	command.Use += " GRAPH TASK --token TOKEN"
+	command.Args = arguments("GRAPH", "TASK")
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		return need(command, "token", "give the one that 'hsnode claim' printed")
+	}
+	command.Flags().Uint64Var(token, "token", 0, "the claim's `TOKEN`")
+	return command
+}
+
+func (a *app) completeCommand() *cobra.Command {
+	var token uint64
+	var result string
+	command := withToken(&token, &cobra.Command{
+		Use:   "complete",
+		Short: "End a claimed task with success",
+		Long: `End a claimed task with success, which releases the tasks that wait for it.
+Repeated with the same token it changes nothing: the first result stands.`,
+		Example: `  hsnode complete release checkout --token 1 --result 9fceb02`,
+		RunE: a.transition(func(ctx context.Context, s *session, args []string) (*graph.Transition, error) {
+			return s.Complete(ctx, args[0], args[1], token, []byte(result))
+		}),
+	})
+	command.Flags().StringVar(&result, "result", "", "the task's result, as `TEXT`")
+	return command
+}
+
+func (a *app) failCommand() *cobra.Command {
+	var (
+		token     uint64
+		reason    string
+		permanent bool
+	)
+	command := withToken(&token, &cobra.Command{
+		Use:   "fail",
+		Short: "End an attempt at a claimed task with failure",
+		Long: `End an attempt at a claimed task with failure. While the task has attempts
+left, it is blocked for a moment and then ready again.`,
+		Example: `  hsnode fail release checkout --token 1 --reason 'no such tag' --permanent`,
+		RunE: a.transition(func(ctx context.Context, s *session, args []string) (*graph.Transition, error) {
+			cause := errors.New(reason)
+			if permanent {
+				cause = client.Permanent(cause)
+			}
+			return s.Fail(ctx, args[0], args[1], token, cause)
+		}),
+	})
+	command.Flags().StringVar(&reason, "reason", "", "why it failed, as `TEXT`")
+	command.Flags().BoolVar(&permanent, "permanent", false, "do not try the task again")
+	return command
+}
+
+func (a *app) renewCommand() *cobra.Command {
+	var token uint64
+	return withToken(&token, &cobra.Command{
+		Use:   "renew",
+		Short: "Start a claimed task's lease afresh",
+		Long: `Start a claimed task's lease afresh. If that is refused, with exit status 1,
+the task is no longer yours: stop work on it.`,
+		Example: `  hsnode renew release checkout --token 1`,
+		RunE: a.transition(func(ctx context.Context, s *session, args []string) (*graph.Transition, error) {
+			return s.Renew(ctx, args[0], args[1], token)
+		}),
+	})
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/graph/graphfile"
+)
+
+func (a *app) submitCommand() *cobra.Command {
+	var name string
+	command := &cobra.Command{
+		Use:   "submit FILE",
+		Short: "Commit a graph, all or nothing",
+		Long: `Commit the graph in FILE, all or nothing. FILE "-" is standard input.
+
+The file is WfCommons WfFormat, or JSON like this:
+
+  {"name": "release", "tasks": [
+    {"id": "build", "input": {"target": "linux"}},
+    {"id": "deploy", "after": ["build"], "queue": "ops"}]}
+
+Submitting the same graph again is no error. Another graph under that name is.`,
+		Example: `  hsnode submit examples/release.json
+  hsnode submit examples/release.json --name release-2.4.1`,
+		Args: arguments("FILE"),
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			return notEmpty(command, "name")
+		},
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			file, err := a.readGraph(args[0])
+			if err != nil {
+				return err
+			}
+			submitted, err := s.submit(ctx, cmp.Or(name, file.Name), file.Tasks)
+			if err != nil {
+				return err
+			}
+			return a.print(submitReport{submitted})
+		}),
+	}
+	command.Flags().StringVar(&name, "name", "", "call the graph `NAME`, whatever the file says")
+	return command
+}
+
+func (a *app) readGraph(path string) (*graphfile.File, error) {
+	if path == "-" {
+		return graphfile.Read(a.stdin, "stdin")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the graph file: %w", err)
+	}
+	defer file.Close()
+	return graphfile.Read(file, path)
+}
+
+func (s *session) submit(ctx context.Context, name string, tasks []graph.Task) (*graph.Submitted, error) {
+	submitted, err := ask(ctx, s, func(ctx context.Context) (*graph.Submitted, error) { return s.Submit(ctx, name, tasks...) })
+	if err == nil {
+		submitted.Graph = s.short(submitted.Graph)
+	}
+	return submitted, err
+}
+
+func (a *app) getCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "get GRAPH [TASK]",
+		Short: "Show a graph or a task, and what a waiting task waits for",
+		Long: `Show a graph or a task, and what a waiting task waits for.
+The read goes through the log, so it sees every write that has been acknowledged.`,
+		Example: `  hsnode get release
+  hsnode get release sign --json`,
+		Args: arguments("GRAPH", "[TASK]"),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			if len(args) == 1 {
+				summary, err := s.graph(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				return a.print(graphReport{summary})
+			}
+			info, err := s.task(ctx, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return a.print(newTaskReport(info))
+		}),
+	}
+}
+
+func (s *session) graph(ctx context.Context, name string) (*graph.Summary, error) {
+	summary, err := ask(ctx, s, func(ctx context.Context) (*graph.Summary, error) { return s.Graph(ctx, name) })
+	if err == nil {
+		summary.Graph = s.short(summary.Graph)
+	}
+	return summary, err
+}
+
+func (s *session) task(ctx context.Context, name, task string) (*graph.TaskInfo, error) {
+	info, err := ask(ctx, s, func(ctx context.Context) (*graph.TaskInfo, error) { return s.Task(ctx, name, task) })
+	if err == nil {
+		info.Graph = s.short(info.Graph)
+	}
+	return info, err
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel GRAPH [TASK]",
+		Short: "Cancel a graph, or one task",
+		Long: `Cancel every task of a graph that has not ended, or one task.
+What has ended stays as it is. A worker stops at its next renewal.`,
+		Example: `  hsnode cancel release
+  hsnode cancel release load-test`,
+		Args: arguments("GRAPH", "[TASK]"),
+		RunE: a.transition(func(ctx context.Context, s *session, args []string) (*graph.Transition, error) {
+			return s.Cancel(ctx, args[0], optional(args, 1))
+		}),
+	}
+}
+
+// transition turns one change of state into cobra's RunE.
+func (a *app) transition(change func(context.Context, *session, []string) (*graph.Transition, error)) func(*cobra.Command, []string) error {
+	return a.connected(func(ctx context.Context, s *session, args []string) error {
+		t, err := ask(ctx, s, func(ctx context.Context) (*graph.Transition, error) { return change(ctx, s, args) })
+		if err != nil {
+			return err
+		}
+		t.Graph = s.short(t.Graph)
+		return a.print(transitionReport{t})
+	})
+}
+
+// A failure is a task that failed for good.
+type failure struct {
+	Task   string `json:"task"`
+	Reason string `json:"reason"`
+}
+
+// failures reads why the tasks that a summary lists have failed.
+func (s *session) failures(ctx context.Context, summary *graph.Summary) ([]failure, error) {
+	var failures []failure
+	for _, task := range summary.Failed {
+		info, err := s.task(ctx, summary.Graph, task)
+		if err != nil {
+			return nil, err
+		}
+		failures = append(failures, failure{task, info.Reason})
+	}
+	return failures, nil
+}
+
+// verdict returns nil if a graph has succeeded, and otherwise an error that names the failed tasks and why.
+func verdict(summary *graph.Summary, failures []failure) error {
+	if summary.State == graph.Succeeded {
+		return nil
+	}
+	list := ""
+	for _, f := range failures {
+		list += fmt.Sprintf("\n  task %s failed: %q", word(f.Task), f.Reason)
+	}
+	if more := summary.Counts[graph.Failed] - len(failures); more > 0 {
+		list += fmt.Sprintf("\n  and %s more", grouped(more))
+	}
+	return fmt.Errorf("graph %s did not succeed: %s%s", word(summary.Graph), countsText(summary.Counts), list)
+}
