@@ -18,7 +18,8 @@ const (
 	batchOverhead = 1024
 )
 
-// ErrLimit is wrapped by the refusal of a request, batch or block that is too large.
+// ErrLimit is wrapped by the refusal of a request, batch or block that is too large,
+// and of an operation that is outside a stated limit.
 var ErrLimit = errors.New("over the cluster's limit")
 
 // Limits are the settings that can affect a vote or a result. They are part of

@@ -1,21 +1,25 @@
 package graph
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/hotgraph/hotgraph/chain"
+)
 
 // The kinds of refusal, for [errors.Is].
 var (
-	ErrInvalid       = errors.New("invalid operation")
-	ErrLimit         = errors.New("outside a limit")
+	ErrInvalid       = chain.ErrInvalid
+	ErrLimit         = chain.ErrLimit
 	ErrCycle         = errors.New("dependency cycle")
 	ErrUnknownParent = errors.New("unknown parent")
 	ErrDuplicateTask = errors.New("repeated task id")
-	ErrExists        = errors.New("another graph has that name")
-	ErrNotFound      = errors.New("no such graph or task")
-	ErrForbidden     = errors.New("forbidden")
+	ErrExists        = chain.ErrExists
+	ErrNotFound      = chain.ErrNotFound
+	ErrForbidden     = chain.ErrForbidden
 	ErrStaleToken    = errors.New("stale token")
 	ErrCancelled     = errors.New("task cancelled")
-	ErrNoRoom        = errors.New("no room for the result")
-	ErrQuota         = errors.New("over the organisation's quota")
+	ErrNoRoom        = chain.ErrNoRoom
+	ErrQuota         = chain.ErrQuota
 	ErrRevision      = errors.New("the graph is at another revision")
 	ErrState         = errors.New("not possible in the graph's state")
 	ErrIncomplete    = errors.New("parts of the graph are missing")
