@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/hotgraph/hotgraph/internal/textfile"
@@ -94,8 +93,9 @@ func (c *Cluster) Validate() error {
 	for _, a := range c.Agents {
 		identity("agent", a.Org, a.Name, a.Key)
 		check(fresh("agent "+a.Org+"/"+a.Name), "agent %q of %q is listed twice", a.Name, a.Org)
-		check(slices.Contains([]Role{Admin, Submitter, Worker, Reader}, a.Role),
-			"agent %q: role %q is not admin, submitter, worker or reader", a.Name, a.Role)
+		check(a.Role.Valid(), "agent %q: role %q is not admin, submitter, worker or reader", a.Name, a.Role)
+		check(a.validCapabilities(), `agent %q: it may have %d capabilities of 1 to %d bytes, and no "/" in them: its own organisation issues them all`,
+			a.Name, MaxCapabilities, MaxCapabilityName)
 	}
 	return errors.Join(problems...)
 }

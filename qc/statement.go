@@ -44,9 +44,10 @@ const (
 	Attestation
 	Request
 	Batch
+	AgentKey // an agent's proof that it holds its key
 )
 
-var kindNames = [...]string{"", "proposal", "vote", "commit vote", "timeout", "attestation", "request", "batch"}
+var kindNames = [...]string{"", "proposal", "vote", "commit vote", "timeout", "attestation", "request", "batch", "agent key"}
 
 func (k Kind) String() string {
 	if k == 0 || int(k) >= len(kindNames) {
