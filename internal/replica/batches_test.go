@@ -56,11 +56,33 @@ func TestBatchIsSentAgainUntilItIsApplied(t *testing.T) {
 	c.wantSilence()
 }
 
+func TestOriginAnnouncesAnOldBatchThoughItNeverTimesOut(t *testing.T) {
+	c, v := newSolo(t, 4)
+	c.write(0)
+	batch := c.wantSent("the batch", is[*chain.Batch]).(*chain.Batch)
+	for range 2 * time.Second / (viewTimeout / 2) {
+		c.say(1, &message.Certificates{TC: c.tc(v.Status().View, c.qc(c.genesis()))}, 0)
+		c.run(viewTimeout / 2)
+	}
+	c.wantNone("a timeout", signing(qc.Timeout))
+	c.want("announcement", c.wantSent("an announcement", is[*message.Announce]), &message.Announce{Batches: chain.Hashes{batch.Digest}})
+}
+
+func TestNextHonestLeaderOrdersWhatALiarLeftOut(t *testing.T) {
+	c := newCluster(t, 4, puppets(1))
+	request := c.write(0)
+	c.deliver()
+	c.say(1, c.opening(c.block(c.genesis(), 1)), 0, 2, 3)
+	c.deliver()
+	c.wantRan(request)
+	c.wantHeight(2)
+}
+
 func TestBatchThatReachedOnlyOneValidatorDoesNotKeepItAwake(t *testing.T) {
 	c := newCluster(t, 4, puppets(3))
 	batch := c.batch(3)
 	c.say(3, batch, 0)
-	c.run(aWhile)
+	c.run(2 * viewTimeout) // it passes the batch on when it times out
 	c.wantRan(batch.Requests...)
 	c.wantSilence()
 }
@@ -111,13 +133,11 @@ func TestLeaderTakesFromOriginsInTurn(t *testing.T) {
 
 func TestBatchThatFillsABlockIsNotCrowdedOutBySmallOnes(t *testing.T) {
 	c := newCluster(t, 4, func(c *cluster) { c.limits.BlockOps = 4 })
-	large := c.batch(2, c.request(4))
-	for _, batch := range c.flood(c.nodes[3], 3, 3, 100) {
-		c.say(3, batch, 0, 1, 2)
+	large := c.batch(3, c.request(4))
+	for _, batch := range c.flood(c.nodes[2], 2, 2, 100) {
+		c.say(2, batch, 0, 1, 3)
 	}
-	for _, v := range c.nodes {
-		c.say(2, large, v.id)
-	}
+	c.say(3, large, 0, 1, 2, 3)
 	c.deliver()
 	early := c.nodes[0].applied[:3*len(c.nodes)]
 	if !slices.ContainsFunc(early, func(f replica.Final) bool { return slices.Contains(f.Block.Batches, large.Digest) }) {
@@ -160,6 +180,20 @@ func TestBatchPastTheQuotaGoesWithItsAbandonedBlock(t *testing.T) {
 	c.want("batches held", v.Footprint().Batches, quota)
 	saved, _ := v.disk.Saved()
 	c.want("open blocks and batches on disk", len(saved.Blocks)+len(saved.Batches), 0)
+}
+
+func TestBatchesPastTheQuotaFillOnlyAFewUncommittedBlocks(t *testing.T) {
+	const few = 4
+	c, v := newSolo(t, 7, func(c *cluster) { c.limits.BlockBytes = c.batch(1).Size() + 8 })
+	parent := c.genesis()
+	for _, over := range c.flood(v, 1, 1, quota+few+1)[quota:] {
+		b := c.block(parent, parent.View+1, over)
+		c.say(b.Leader, c.proposal(b, c.qc(parent), nil), 0)
+		c.say(1, over, 0)
+		parent = b
+	}
+	c.wantSent("a vote", signing(qc.Vote, few))
+	c.wantNone("one vote more", signing(qc.Vote, few+1))
 }
 
 func TestBlockOverTheLimitGetsNoVote(t *testing.T) {
@@ -212,7 +246,7 @@ func TestClusterOfLaggingLedgersResumesWhenTheyCatchUp(t *testing.T) {
 	for id := range c.nodes {
 		requests = append(requests, c.write(id), c.write(id))
 	}
-	c.run(aWhile)
+	c.run(time.Second)
 	wantAll(c, "blocks waiting for the ledger", func(v *node) int { return len(v.backlog) }, ledgerWindow)
 
 	for _, v := range c.nodes {

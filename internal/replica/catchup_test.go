@@ -2,6 +2,7 @@ package replica_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -49,15 +50,14 @@ func TestLongGapIsFetchedInRangesFromOnePeerAfterAnother(t *testing.T) {
 
 func TestRangeEndsOnlyAtABlockWithACommitCertificateOfItsOwn(t *testing.T) {
 	// More blocks share one commit certificate than fit a message.
-	c := newCluster(t, 4, puppets(1, 2, 3))
-	chainOf := chain.Blocks{c.genesis()}
-	for view := uint64(1); view <= replica.MaxRangeBlocks+10; view++ {
-		b := c.block(chainOf[view-1], 4*view+1)
-		c.say(1, news(c.qc(b)), 0)
-		c.say(1, blocks(b), 0)
-		chainOf = append(chainOf, b)
+	c, _ := newSolo(t, 4)
+	run := chain.Blocks{c.block(c.genesis(), 1)}
+	for range replica.MaxRangeBlocks + 9 {
+		run = slices.Insert(run, 0, c.block(run[0], run[0].View+1))
 	}
-	c.say(1, news(c.commit(chainOf[len(chainOf)-1])), 0)
+	c.say(1, news(c.qc(run[0])), 0)
+	c.say(1, blocks(run...), 0)
+	c.say(1, news(c.commit(run[0])), 0)
 	c.nodes[3].start()
 	c.run(aWhile)
 	c.wantHeight(replica.MaxRangeBlocks + 10)

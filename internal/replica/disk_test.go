@@ -10,6 +10,7 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
+// A disk implements [replica.Disk] in memory.
 type disk struct {
 	saved   replica.Saved
 	log     chain.Blocks
@@ -62,7 +63,11 @@ func (d *disk) Save(writes []replica.Write) {
 	}
 }
 
-func (d *disk) Saved() (replica.Saved, error) { return d.saved, nil }
+func (d *disk) Saved() (replica.Saved, error) {
+	saved := d.saved
+	saved.Blocks, saved.Batches = slices.Clone(saved.Blocks), slices.Clone(saved.Batches)
+	return saved, nil
+}
 
 func (d *disk) Final(height uint64) (*chain.Block, *qc.Certificate, error) {
 	if height == 0 || height > d.saved.Height {

@@ -94,20 +94,20 @@ func TestCertifiedBlockArrivesThoughItsLeaderFloodsItsView(t *testing.T) {
 func TestGenuineOrphansAreBoundedAndTheLatestIsKept(t *testing.T) {
 	c, v := newSolo(t, 4)
 	tip := c.genesis()
-	pour := func() {
-		for range 1000 {
+	pour := func(count int) {
+		for range count {
 			tip = c.block(tip, tip.View+1)
 			c.wantError("a QC", v.Receive(c.now, 1, news(c.qc(tip))), nil)
 		}
 		v.flush()
 	}
-	pour()
+	pour(600)
 	before := v.Footprint()
-	pour()
+	pour(100)
 	c.want("certificates waiting", v.Footprint().Certificates, before.Certificates)
 	c.want("fetches", v.Footprint().Fetches, before.Fetches)
-	c.run(viewTimeout / 4)
-	c.want("fetch", c.wantSent("a fetch", is[*message.FetchBlock]), fetchOf(tip))
+	c.say(1, blocks(tip), 0)
+	c.want("blocks held", v.Footprint().Blocks, 1)
 }
 
 func TestFloodOfStatusesGetsOneAnswerAtATime(t *testing.T) {

@@ -175,8 +175,7 @@ func TestSplitVoteOfThreeDoubleSignersOfSevenHaltsBothSidesWhenTheyMeet(t *testi
 			c.wantHeight(len(kinds) - 1)
 			c.wantNoHalt()
 
-			c.lose = nil
-			c.write(0)
+			c.lose = nil // and with no new work, only their statuses can show the fork
 			c.run(aWhile)
 			c.wantFork(liars...)
 		})

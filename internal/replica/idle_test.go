@@ -68,6 +68,18 @@ func TestLeadersProposalStartsTheTimerEvenWithoutOurVote(t *testing.T) {
 	c.wantSent("a timeout", signing(qc.Timeout, 1))
 }
 
+func TestProposalWhoseBlockIsFinalIsNoWork(t *testing.T) {
+	c, v := newSolo(t, 4)
+	batch := c.batch(1)
+	b := c.block(c.genesis(), 1, batch)
+	c.say(1, c.opening(b), 0)
+	c.say(1, news(c.commit(b)), 0) // without the QC, which would end the view
+	c.say(1, batch, 0)
+	c.wantHeight(1)
+	c.want("fetches", v.Footprint().Fetches, 0)
+	c.wantSilence()
+}
+
 func TestOurVoteRunsTheTimerAfterARestart(t *testing.T) {
 	c, v := newSolo(t, 4)
 	c.say(1, c.opening(c.block(c.genesis(), 1)), 0)
@@ -162,6 +174,16 @@ func TestLeaderWhoseViewATCOpenedProposesAtOnce(t *testing.T) {
 	c.deliver()
 	c.wantHeight(1)
 	c.wantSilence()
+}
+
+func TestLeaderWhoseViewATCOpenedDoesNotWaitForCommitVotes(t *testing.T) {
+	c := newCluster(t, 4)
+	c.lose = signing(qc.CommitVote)
+	c.write(0)
+	c.deliver()
+	c.wantNone("an empty block while commit votes may come", signing(qc.Proposal, 2))
+	c.say(0, &message.Certificates{TC: c.tc(2, c.qc(c.proposed(1)))}, 3)
+	c.want("parent", c.proposed(3).Parent, c.proposed(1).Hash)
 }
 
 func TestTimeoutsOfMoreThanFAreJoinedAtOnce(t *testing.T) {
