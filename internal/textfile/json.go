@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 )
 
-// JSON reads a JSON file of the given format version into v, and refuses keys that v lacks.
+// JSON reads a JSON file of the given format version into v. It refuses all that would let
+// another reader of the file see more than v gets: a key that v lacks, that is repeated or
+// that is in another case, and a list of another length than its array.
 func JSON(data []byte, version int, v any) error {
 	text, err := UTF8(data)
 	if err != nil {
@@ -19,7 +22,7 @@ func JSON(data []byte, version int, v any) error {
 	}
 	if err := json.Unmarshal(text, &head); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+			return atLine(text, syntax.Offset, err)
 		}
 		head.Version = nil
 	}
@@ -29,7 +32,12 @@ func JSON(data []byte, version int, v any) error {
 	if *head.Version != version {
 		return fmt.Errorf("format version %d, but this build reads version %d", *head.Version, version)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(v)
+	if err := checkShape(text, reflect.TypeOf(v)); err != nil {
+		return err
+	}
+	return json.Unmarshal(text, v)
+}
+
+func atLine(text []byte, offset int64, err error) error {
+	return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:offset], []byte("\n")), err)
 }
