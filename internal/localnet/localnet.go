@@ -29,7 +29,8 @@ type Net struct {
 	// Nodes holds nil for a validator that is stopped.
 	Nodes []*hotgraph.Node
 
-	log hclog.Logger
+	log   hclog.Logger
+	ports []portPair // nil if the validators listen for themselves
 }
 
 // Create writes a cluster of n validators on free loopback ports into dir, and starts it.
@@ -38,33 +39,23 @@ func Create(ctx context.Context, dir string, n int, log hclog.Logger, edit func(
 	if n < 1 || n > qc.MaxValidators {
 		return nil, fmt.Errorf("%d validators: a cluster has 1 to %d", n, qc.MaxValidators)
 	}
-	// The listeners stay open from here on, so that nothing else can take their ports.
-	configs, addresses := make([]hotgraph.Config, n), make([]home.Addresses, n)
-	defer closeListeners(configs)
-	for i := range configs {
-		for _, listener := range []*net.Listener{&configs[i].PeerListener, &configs[i].ClientListener} {
-			var err error
-			if *listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
-				return nil, err
-			}
-		}
-		addresses[i] = home.Addresses{Peer: configs[i].PeerListener.Addr().String(), Client: configs[i].ClientListener.Addr().String()}
-	}
-	if err := home.Create(dir, addresses, edit); err != nil {
+	ports, err := reserve(ctx, n)
+	if err != nil {
 		return nil, err
 	}
-	return open(ctx, dir, log, configs)
-}
-
-// closeListeners closes those that no node has taken over.
-func closeListeners(configs []hotgraph.Config) {
-	for _, config := range configs {
-		for _, listener := range []net.Listener{config.PeerListener, config.ClientListener} {
-			if listener != nil {
-				listener.Close()
-			}
-		}
+	addresses := make([]home.Addresses, n)
+	for i, p := range ports {
+		addresses[i] = home.Addresses{Peer: p.peer.Addr().String(), Client: p.client.Addr().String()}
 	}
+	if err := home.Create(dir, addresses, edit); err != nil {
+		release(ports)
+		return nil, err
+	}
+	l, err := open(ctx, dir, log, ports)
+	if err != nil {
+		release(ports)
+	}
+	return l, err
 }
 
 // Open starts all the validators of the cluster in dir. log may be nil.
@@ -72,7 +63,7 @@ func Open(ctx context.Context, dir string, log hclog.Logger) (*Net, error) {
 	return open(ctx, dir, log, nil)
 }
 
-func open(ctx context.Context, dir string, log hclog.Logger, configs []hotgraph.Config) (*Net, error) {
+func open(ctx context.Context, dir string, log hclog.Logger, ports []portPair) (*Net, error) {
 	cluster, err := client.LoadCluster(filepath.Join(dir, home.ClusterFile))
 	if err != nil {
 		return nil, err
@@ -84,13 +75,9 @@ func open(ctx context.Context, dir string, log hclog.Logger, configs []hotgraph.
 	if log == nil {
 		log = hclog.NewNullLogger()
 	}
-	l := &Net{Dir: dir, Cluster: cluster, Admin: admin, Nodes: make([]*hotgraph.Node, len(cluster.Validators)), log: log}
+	l := &Net{Dir: dir, Cluster: cluster, Admin: admin, Nodes: make([]*hotgraph.Node, len(cluster.Validators)), log: log, ports: ports}
 	for i := range l.Nodes {
-		var config hotgraph.Config
-		if configs != nil {
-			config, configs[i] = configs[i], hotgraph.Config{}
-		}
-		if err := l.start(ctx, i, config); err != nil {
+		if err := l.Start(ctx, i); err != nil {
 			return nil, errors.Join(err, l.Close())
 		}
 	}
@@ -98,18 +85,26 @@ func open(ctx context.Context, dir string, log hclog.Logger, configs []hotgraph.
 }
 
 // Start starts a validator that is stopped.
-func (l *Net) Start(ctx context.Context, i int) error { return l.start(ctx, i, hotgraph.Config{}) }
-
-func (l *Net) start(ctx context.Context, i int, config hotgraph.Config) (err error) {
+func (l *Net) Start(ctx context.Context, i int) (err error) {
 	name := l.Cluster.Validators[i].Name
-	config.Dir, config.Logger = filepath.Join(l.Dir, name), l.log.Named(name)
+	if l.Nodes[i] != nil {
+		return fmt.Errorf("%s has not been stopped", name)
+	}
+	config := hotgraph.Config{Dir: filepath.Join(l.Dir, name), Logger: l.log.Named(name)}
+	if l.ports != nil {
+		config.PeerListener, config.ClientListener = l.ports[i].peer.lend(), l.ports[i].client.lend()
+	}
 	if l.Nodes[i], err = hotgraph.Open(ctx, config); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
-// Stop stops a validator, if it runs.
+// PeerListener lends the peer port of a stopped validator to a stand-in, until that closes it.
+// The cluster must come from [Create].
+func (l *Net) PeerListener(i int) net.Listener { return l.ports[i].peer.lend() }
+
+// Stop stops a validator, if it runs. In a cluster from [Create] its ports stay taken, and hang up on callers.
 func (l *Net) Stop(i int) error {
 	node := l.Nodes[i]
 	if l.Nodes[i] = nil; node == nil {
@@ -138,11 +133,13 @@ func (l *Net) Connected(ctx context.Context) error {
 	return nil
 }
 
-// Close stops all validators.
+// Close stops all validators, and frees their ports.
 func (l *Net) Close() error {
 	var errs []error
 	for i := range l.Nodes {
 		errs = append(errs, l.Stop(i))
 	}
+	release(l.ports)
+	l.ports = nil
 	return errors.Join(errs...)
 }
