@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+var figures = []string{"ops_per_s", "p50_ms", "p99_ms", "max_gap_ms", "peak_rss_mb", "ops", "seconds"}
+
+// requireCases returns the cases, which must have these names and all figures.
+func requireCases(t *testing.T, result object, names ...string) []object {
+	t.Helper()
+	list, _ := result["cases"].([]any)
+	if len(list) != len(names) {
+		t.Fatalf("want the cases %v in %v", names, result)
+	}
+	cases := make([]object, len(list))
+	for i, name := range names {
+		if cases[i] = list[i].(object); cases[i]["name"] != name {
+			t.Errorf("case %d is %v, want %s", i, cases[i]["name"], name)
+		}
+		requirePositive(t, cases[i], figures...)
+	}
+	return cases
+}
+
+func TestBulk(t *testing.T) {
+	for name, flag := range map[string]string{"embedded": "", "remote": "--remote"} {
+		t.Run(name, func(t *testing.T) {
+			emptyTemp(t)
+			result := benchJSON(t, "bulk --duration 150ms --concurrency 8 "+flag)
+			requirePositive(t, result, append(figures, "height")...)
+			if ops := requireCases(t, result, name)[0]["ops"].(float64); int(ops)%bulkTasks != 0 {
+				t.Errorf("%v tasks are not whole graphs", ops)
+			}
+		})
+	}
+}
+
+func TestLatency(t *testing.T) {
+	result := benchJSON(t, "latency --duration 150ms")
+	cases := requireCases(t, result, "embedded", "remote")
+	for _, field := range figures {
+		if result[field] != cases[0][field] {
+			t.Errorf("%s is not the embedded client's in %v", field, result)
+		}
+	}
+	if writes := cases[0]["ops"].(float64) + cases[1]["ops"].(float64); result["height"].(float64) < writes {
+		t.Errorf("%v writes, one at a time, took only %v blocks", writes, result["height"])
+	}
+}
+
+func TestFloor(t *testing.T) {
+	emptyTemp(t)
+	result := benchJSON(t, "floor --duration 100ms --concurrency 4")
+	if cases := requireCases(t, result, "data", "bls"); result["ops_per_s"] != cases[0]["ops_per_s"] || result["p50_ms"] != cases[1]["p50_ms"] {
+		t.Errorf("the top level mixes up the cases: %v", result)
+	}
+}
+
+func TestDataPathCountsWhatAllPartiesHold(t *testing.T) {
+	const callers, turns = 4, 2
+	path, err := openDataPath(t.Context(), t.TempDir(), 4, callers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer path.close()
+	for i := range callers * turns {
+		if err := path.copyBatch(t.Context(), i%callers, i/callers); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i, p := range path.parties {
+		indexed, stored := map[uint64]bool{}, 0
+		for _, batch := range p.shelf.batches {
+			for id := range batch.position {
+				indexed[id] = true
+			}
+		}
+		err := p.shelf.db.View(func(tx *bolt.Tx) error {
+			return tx.ForEach(func(_ []byte, bucket *bolt.Bucket) error {
+				return bucket.ForEach(func(_, value []byte) error {
+					batch, err := chain.ParseRequest(value)
+					if err == nil {
+						stored += len(batch.Ops)
+					}
+					return err
+				})
+			})
+		})
+		if want := callers * turns * batchTasks; err != nil || len(indexed) != want || stored != want {
+			t.Errorf("party %d has %d tasks in maps and %d on disk, want %d: %v", i, len(indexed), stored, want, err)
+		}
+	}
+	damaged := []byte(string(path.parties[0].shelf.batches[0].encoded))
+	damaged[len(damaged)-100]++
+	if err := path.receive(path.parties[0], damaged); !errors.Is(err, qc.ErrInvalid) {
+		t.Errorf("a damaged batch gave %v", err)
+	}
+}
+
+func TestAgreement(t *testing.T) {
+	at := func(height uint64, digest byte) client.Status {
+		return client.Status{Up: true, Height: height, Digest: qc.Hash{digest}}
+	}
+	polls := [][]client.Status{{at(2, 2), at(1, 1)}, {at(3, 3), at(3, 3)}}
+	got, err := agreement(t.Context(), func() (next []client.Status) {
+		next, polls = polls[0], polls[1:]
+		return next
+	})
+	if err != nil || got != (tip{3, qc.Hash{3}}) {
+		t.Errorf("after catching up, got %v and %v", got, err)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for want, other := range map[string]client.Status{
+		"disagree": at(2, 9), "different heights": at(1, 1), "has stopped": {Up: true, Halted: true},
+	} {
+		_, err := agreement(ended, func() []client.Status { return []client.Status{at(2, 2), other} })
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
