@@ -108,6 +108,7 @@ func (c *Cluster) Digest() qc.Hash {
 	for _, v := range []int{l.RequestBytes, l.RequestOps, l.AnswerBytes, l.BlockAnswerBytes, l.BlockBytes, l.BlockOps, l.RepeatBytes} {
 		b = wire.AppendInt(b, v)
 	}
+	b = wire.AppendUint(b, uint64(l.OrgBytes))
 	for _, v := range []Duration{l.Lifetime, l.Drift, l.LeaseStep} {
 		b = wire.AppendUint(b, uint64(v))
 	}

@@ -70,6 +70,8 @@ func TestInvalidClustersAreExplained(t *testing.T) {
 		`:7000" is listed twice`:       func(c *chain.Cluster) { c.Validators[1].ClientAddress = c.Validators[0].PeerAddress },
 		`of "org0" is listed twice`:    func(c *chain.Cluster) { c.Agents[1].Name = "admin" },
 		`role "root" is not`:           func(c *chain.Cluster) { c.Agents[0].Role = "root" },
+		`no "/" in them`:               func(c *chain.Cluster) { c.Agents[0].Capabilities = []string{"org1/shell"} },
+		"org_bytes is 1000:":           func(c *chain.Cluster) { c.Limits.OrgBytes = 1000 },
 		"block_bytes is 25165824":      func(c *chain.Cluster) { c.Limits.BlockBytes = c.Limits.RequestBytes },
 		"answer_bytes is 8388608":      func(c *chain.Cluster) { c.Limits.RequestOps = chain.MaxRequestOps },
 		"request_lifetime is 1281023h": func(c *chain.Cluster) { c.Limits.Lifetime = 1 << 62 },

@@ -36,6 +36,8 @@ type Limits struct {
 	// RepeatBytes is one organisation's quota for the kept results of its live
 	// requests. Once that is reached, its writes are deferred.
 	RepeatBytes int `json:"repeat_bytes"`
+	// OrgBytes is one organisation's quota for what it stores in the state machine.
+	OrgBytes int64 `json:"org_bytes"`
 	// Lifetime is how far a request's expiry may lie ahead of its block's time.
 	Lifetime Duration `json:"request_lifetime"`
 	// Drift is how far a block's time may lie ahead of a voter's clock.
@@ -50,16 +52,19 @@ func DefaultLimits() Limits {
 		RequestBytes: 24 << 20, RequestOps: 4096,
 		AnswerBytes: 8 << 20, BlockAnswerBytes: 64 << 20,
 		BlockBytes: 32 << 20, BlockOps: 1 << 16,
-		RepeatBytes: 512 << 20,
-		Lifetime:    Duration(10 * time.Minute), Drift: Duration(5 * time.Second), LeaseStep: Duration(2 * time.Second),
+		RepeatBytes: 512 << 20, OrgBytes: 4 << 30,
+		Lifetime: Duration(10 * time.Minute), Drift: Duration(5 * time.Second), LeaseStep: Duration(2 * time.Second),
 	}
 }
 
 func (l Limits) validate() error {
 	var problems []error
+	outside := func(name string, value, low, high any) {
+		problems = append(problems, fmt.Errorf("limits.%s is %d: it must be from %d to %d", name, value, low, high))
+	}
 	within := func(name string, value, low, high int) {
 		if value < low || value > high {
-			problems = append(problems, fmt.Errorf("limits.%s is %d: it must be from %d to %d", name, value, low, high))
+			outside(name, value, low, high)
 		}
 	}
 	atLeast := func(name string, value Duration, low time.Duration) {
@@ -75,6 +80,9 @@ func (l Limits) validate() error {
 	within("block_bytes", l.BlockBytes, l.RequestBytes+batchOverhead, gib)
 	within("block_ops", l.BlockOps, l.RequestOps, 1<<24)
 	within("repeat_bytes", l.RepeatBytes, l.AnswerBytes, 2*gib-1)
+	if low, high := int64(1<<20), int64(1<<50); l.OrgBytes < low || l.OrgBytes > high {
+		outside("org_bytes", l.OrgBytes, low, high)
+	}
 	atLeast("request_lifetime", l.Lifetime, time.Minute)
 	atLeast("clock_drift", l.Drift, 100*time.Millisecond)
 	atLeast("lease_step", l.LeaseStep, time.Second)
