@@ -95,15 +95,19 @@ type claimsReport struct {
 
 type claimReport struct {
 	graph.Claim
-	Input       string `json:"input"`
-	InputBase64 []byte `json:"input_base64,omitempty"`
+	Input            string `json:"input"`
+	InputBase64      []byte `json:"input_base64,omitempty"`
+	Checkpoint       string `json:"checkpoint,omitempty"`
+	CheckpointBase64 []byte `json:"checkpoint_base64,omitempty"`
 }
 
 func newClaimsReport(claims []graph.Claim) claimsReport {
 	r := claimsReport{make([]claimReport, len(claims))}
 	for i, claim := range claims {
-		text, binary := textAndBinary(claim.Input)
-		r.Claims[i] = claimReport{claim, text, binary}
+		c := &r.Claims[i]
+		c.Claim = claim
+		c.Input, c.InputBase64 = textAndBinary(claim.Input)
+		c.Checkpoint, c.CheckpointBase64 = textAndBinary(claim.Checkpoint)
 	}
 	return r
 }
