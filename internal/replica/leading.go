@@ -17,7 +17,7 @@ const (
 
 // work is the reasons not to be idle. The view timer runs, and a leader proposes, only while there is one.
 type work struct {
-	batch    bool // a batch is pending
+	batch    bool // a batch is pending, and does not wait for the ledger
 	content  bool // a certified block with content is not committed
 	proposal bool // the expected leader has proposed in this view
 	timeout  bool // somebody has timed out in this view
@@ -30,13 +30,24 @@ func (w work) any() bool { return w != work{} }
 func (r *Replica) work() work {
 	state := r.core.State()
 	return work{
-		batch:    r.pool.pending(),
+		batch:    r.pool.pending() && !r.waitsForLedger(state.HighQC),
 		content:  r.uncommittedContent(state.HighQC),
 		proposal: r.proposal() != nil || state.Voted == r.view && state.TimedOut < r.view,
 		timeout:  r.core.Timeouts() > 0 || state.TimedOut == r.view,
 		hold:     len(r.holds.List()) > 0,
 		tick:     !r.tickAt.IsZero() && r.applied == r.tree.Final().Height && r.due(r.tickAt),
 	}
+}
+
+// waitsForLedger keeps pending batches from causing empty blocks without end, which
+// would put a slow ledger further behind. While others still order content, a leader
+// that lags passes its turn with an empty block, which is cheaper than a timeout.
+func (r *Replica) waitsForLedger(highQC *qc.Certificate) bool {
+	if !r.ledgerLags() {
+		return false
+	}
+	tip := r.tree.Block(highQC.Hash)
+	return tip == nil || len(tip.Batches) == 0
 }
 
 func (r *Replica) uncommittedContent(highQC *qc.Certificate) bool {

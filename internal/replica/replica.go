@@ -111,7 +111,8 @@ func (r *Replica) Flush(now time.Time) Effects {
 	if r.halt == nil {
 		r.seal()
 	}
-	for r.halt == nil && r.step() {
+	for more := true; more && r.halt == nil; {
+		more = r.step()
 	}
 	if r.halt == nil {
 		r.fetch()
