@@ -63,14 +63,13 @@ func (w *world) nextRequest() *chain.Request {
 	}
 }
 
-func (w *world) startCall(request *chain.Request) *call {
+func (w *world) startCall(request *chain.Request) {
 	c := &call{Request: request}
 	w.clients.waiting++
 	w.try(c)
 	if w.oneIn(10) {
 		w.offer(c, pick(w.dice, w.hosts...)) // an impatient client
 	}
-	return c
 }
 
 func (w *world) try(c *call) {

@@ -47,7 +47,8 @@ func (w *world) storm() {
 	w.generateLoad()
 	w.injectMishaps()
 	w.scheme()
-	limit := time.Duration(w.blocks) * 3 * (w.timeout + w.pace)
+	// A whole run must fit into the lifetime of its requests.
+	limit := min(time.Duration(w.blocks)*3*(w.timeout+w.pace), 90*time.Second)
 	reach := func(height int) { w.runUntil(limit, func() bool { return len(w.log.blocks) >= height }) }
 	if w.absence && w.tolerated() > 0 {
 		absent := pick(w.dice, w.hosts...)

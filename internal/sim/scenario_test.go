@@ -133,6 +133,22 @@ func (w *world) highestView() (view uint64) {
 	return view
 }
 
+func TestSlowLedgersCauseNoFloodOfEmptyBlocks(t *testing.T) {
+	for _, n := range []int{1, 4} {
+		p := quietPlan(1, n)
+		p.applyTime, p.window = 4*p.timeout, 40
+		enact(t, p, func(w *world) {
+			w.generateLoad()
+			w.mustReach("many blocks", func() bool { return len(w.log.blocks) > 50 })
+			for _, h := range w.hosts {
+				if open := h.replica.Footprint().Blocks; open > 8 {
+					t.Errorf("n = %d: %v holds %d blocks for its ledger", n, h, open)
+				}
+			}
+		})
+	}
+}
+
 func liveHeap() int {
 	runtime.GC()
 	var stats runtime.MemStats

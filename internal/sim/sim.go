@@ -39,6 +39,7 @@ func (v *Violation) Error() string { return fmt.Sprintf("%s, at %v: %s", v.Rule,
 
 // Run plays the run of a seed, and writes a readable log to trace unless that is nil.
 // An error wraps a [*Violation] or reports a panic, and ends with the command that replays it.
+// Runs may go on concurrently. They make much garbage and keep little, so a high GC percentage pays.
 func Run(seed uint64, trace io.Writer) (Report, error) {
 	return run(seed, trace, (*world).play)
 }
