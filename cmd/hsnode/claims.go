@@ -32,7 +32,7 @@ its lease runs out. 'hsnode work' does all of this in a loop.`,
 			if wait < 0 {
 				return usagef("--wait is %v: it must not be negative", wait)
 			}
-			return cmp.Or(inRange("--max", limit, 1, graph.MaxClaim), notEmpty(command, "queue", "graph"))
+			return cmp.Or(upTo("--max", limit, graph.MaxClaim), notEmpty(command, "queue", "graph"))
 		},
 		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
 			claims, err := s.claim(ctx, from, limit, wait)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -90,6 +91,19 @@ func TestTwoDownAcknowledgeNothing(t *testing.T) {
 	}
 	s.hsnode("status").exits(exitUnknown).says("no validator answers")
 	s.hsnode("evidence", "list").exits(exitUnknown)
+}
+
+func TestAValidatorWhoseDiskFailsExits(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.onFreePorts("started", func(base string) []*process {
+		s.hsnode("init", "--dir", "net", "--validators", "1", "--base-port", base).exits(exitDone)
+		return []*process{s.spawn("sh", "-c", "ulimit -f 2048 && exec hsnode start --dir net/node0")} // 1 or 2 MiB
+	})
+	input := `, "input": "` + strings.Repeat("x", graph.MaxInput) + `"}`
+	s.write("large.json", strings.ReplaceAll(strings.TrimSuffix(chainOf(50), "]}"), "}", input)+"]}")
+	s.hsnode("submit", "large.json")
+	s.nodes[0].exits(exitFailed).says("node0 has stopped by itself")
 }
 
 func TestAcknowledgedWritesSurviveKillingAll(t *testing.T) {

@@ -152,9 +152,10 @@ func (s *site) path(names ...string) string { return filepath.Join(s.dir, filepa
 
 func (s *site) write(name, text string) { must(s.t, os.WriteFile(s.path(name), []byte(text), 0o600)) }
 
-func (s *site) hsnode(args ...string) *process {
-	s.t.Helper()
-	p := &process{t: s.t, cmd: exec.Command("hsnode", args...), exited: make(chan struct{})}
+func (s *site) hsnode(args ...string) *process { return s.spawn("hsnode", args...) }
+
+func (s *site) spawn(name string, args ...string) *process {
+	p := &process{t: s.t, cmd: exec.Command(name, args...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = s.dir, &p.stdout, &p.stderr
 	p.cmd.Env = append(p.cmd.Environ(), "GORACE="+raceOptions, "TMPDIR="+s.path("tmp"),
 		clusterVariable+"="+s.path("net", home.ClusterFile), keyVariable+"="+s.path("net", home.AdminKeyFile))

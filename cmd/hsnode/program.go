@@ -91,7 +91,7 @@ func supervise(ctx, kill context.Context, cmd *exec.Cmd) error {
 		grace, cancel := context.WithTimeout(kill, stopGrace)
 		defer cancel()
 		defer context.AfterFunc(grace, func() { killGroup(cmd.Process) })()
-		<-exited
+		err = <-exited
 	}
 	if ctx.Err() != nil {
 		killGroup(cmd.Process) // whatever it left behind

@@ -65,7 +65,7 @@ FILE "-" is standard input. Without CMD, each task succeeds at once.
 					t.jobs = runtime.GOMAXPROCS(0)
 				}
 			}
-			if err := cmp.Or(inRange("--validators", t.validators, 1, maxLocalValidators), inRange("-j", t.jobs, 1, maxJobs)); err != nil {
+			if err := cmp.Or(upTo("--validators", t.validators, maxLocalValidators), upTo("-j", t.jobs, maxJobs)); err != nil {
 				return err
 			}
 			if t.file, err = a.readGraph(args[0]); err != nil {

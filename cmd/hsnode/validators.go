@@ -158,7 +158,7 @@ commands reach this cluster.`,
 			return errors.Join(err, net.Close())
 		}
 		if !a.json {
-			a.stderr.say("\nThe cluster in %s is up, with %s. Ctrl-C stops it. In another terminal:", word(dir), count(len(net.Nodes), "validator"))
+			a.stderr.say("\nThe cluster in %s is up, with %s. Ctrl-C stops it.\nIn another terminal:", word(dir), count(len(net.Nodes), "validator"))
 		}
 		if err := a.printExports(dir); err != nil {
 			return errors.Join(err, net.Close())
@@ -214,6 +214,7 @@ func serve(ctx context.Context, log hclog.Logger, stop func() error, nodes ...*h
 		return errors.Join(context.Cause(running), stop())
 	}
 	log.Info("stopping on a signal")
+	log.SetLevel(max(log.GetLevel(), hclog.Error)) // the validators of one process would warn of each other's going
 	return stop()
 }
 

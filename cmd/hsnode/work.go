@@ -24,7 +24,7 @@ const (
 	surveyEvery = 2 * time.Second
 )
 
-const programHelp = `CMD is executed directly, never through a shell, once for each attempt at a task.
+const programHelp = `CMD is executed directly, never through a shell, for each attempt at a task.
 It gets the task's input on standard input, and HSNODE_GRAPH, HSNODE_TASK,
 HSNODE_TOKEN and HSNODE_ATTEMPT in its environment. Its standard output is the
 task's result, of up to 64 KiB, and its exit status the verdict.`
@@ -57,7 +57,7 @@ finish, and a second one kills them.`,
 			if len(args) == 0 {
 				return usagef("CMD is missing: name what to run on each task, as in 'hsnode work -- ./do-task.sh'")
 			}
-			return cmp.Or(inRange("-j", w.jobs, 1, maxJobs), notEmpty(command, "queue", "graph", "until"))
+			return cmp.Or(upTo("-j", w.jobs, maxJobs), notEmpty(command, "queue", "graph", "until"))
 		},
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) (err error) {
 			w.session = s
