@@ -2,9 +2,11 @@ package ledger
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/registry"
 )
 
 // tickPeriod is how often a running lease asks for a block. No lease step is shorter.
@@ -20,7 +22,7 @@ var (
 type Ledger struct {
 	limits  chain.Limits
 	machine chain.Machine
-	agents  map[string]*chain.Agent // by key
+	agents  *registry.Registry
 	repeats *repeats
 	history chain.History
 	time    int64         // of the last block
@@ -29,11 +31,7 @@ type Ledger struct {
 
 // New returns the ledger of a cluster at genesis.
 func New(cluster *chain.Cluster, machine chain.Machine) *Ledger {
-	l := &Ledger{limits: cluster.Limits, machine: machine, agents: map[string]*chain.Agent{}, repeats: newRepeats()}
-	for _, agent := range cluster.Agents {
-		l.agents[string(agent.Key)] = &agent
-	}
-	return l
+	return &Ledger{limits: cluster.Limits, machine: machine, agents: registry.New(cluster, machine.Fence), repeats: newRepeats()}
 }
 
 // Apply runs the next final block.
@@ -42,6 +40,7 @@ func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) *chain.Record
 	l.clock += min(time.Duration(block.Time-l.time), time.Duration(l.limits.LeaseStep))
 	l.time = block.Time
 	l.machine.Advance(l.clock)
+	l.agents.Advance(block.Time)
 	l.repeats.expire(block.Time)
 
 	var outcomes []chain.Outcome
@@ -62,6 +61,10 @@ func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) *chain.Record
 func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
 	agent := l.Agent(request.Signer[:])
 	if agent == nil {
+		// A request that ran before its key was fenced must not be reported as one that never ran.
+		if ran := l.repeats.find(request); ran != nil && ran.digest == request.Digest {
+			return chain.Ran, ran.results
+		}
 		return chain.UnknownSigner, nil
 	}
 	// Results are kept only for a request's lifetime, so outside it nobody can tell whether it has run.
@@ -74,33 +77,60 @@ func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
 		}
 		return chain.Ran, first.results
 	}
-	writes := l.writes(request)
-	if writes && l.repeats.bytes[agent.Org] >= l.limits.RepeatBytes {
+	writes := l.writes(request.Ops...)
+	if writes && l.overQuota(agent, request) {
 		return chain.Deferred, nil
 	}
-	results := make([]chain.Hex, len(request.Ops))
-	spare := l.limits.AnswerBytes - chain.MinRoom*len(request.Ops)
-	for i, op := range request.Ops {
-		results[i] = l.machine.Apply(chain.Call{Agent: agent, Room: chain.MinRoom + spare}, op)
-		spare = max(0, spare+chain.MinRoom-len(results[i]))
-	}
+	results := l.runOps(agent, request.Ops)
 	if writes {
 		l.repeats.add(request, agent.Org, results)
 	}
 	return chain.Ran, results
 }
 
-func (l *Ledger) writes(request *chain.Request) bool {
-	for _, op := range request.Ops {
-		if l.machine.Writes(op) {
+// overQuota reports whether the agent's organisation has no room for a request's results. An
+// admin's changes to the registry have a reserve, or a key that keeps the quota full could not be revoked.
+func (l *Ledger) overQuota(agent *chain.Agent, request *chain.Request) bool {
+	over := l.repeats.bytes[agent.Org] - l.limits.RepeatBytes
+	if over < 0 {
+		return false
+	}
+	other := func(op []byte) bool { return !registry.Writes(op) }
+	// The request that filled the quota may have passed it by one answer and the cost of keeping that.
+	reserve := 2 * l.limits.AnswerBytes
+	return over >= reserve || !agent.May(chain.Admin) || slices.ContainsFunc(request.Ops, other)
+}
+
+func (l *Ledger) runOps(agent *chain.Agent, ops [][]byte) []chain.Hex {
+	results := make([]chain.Hex, len(ops))
+	spare := l.limits.AnswerBytes - chain.MinRoom*len(ops)
+	for i, op := range ops {
+		call := chain.Call{Agent: agent, Room: chain.MinRoom + spare, Quota: l.limits.OrgBytes}
+		switch {
+		case agent == nil:
+			results[i] = registry.Fenced()
+		case registry.Owns(op):
+			results[i] = l.agents.Apply(call, op)
+			agent = l.Agent(agent.Key) // it may have fenced its own key, or changed its own capabilities
+		default:
+			results[i] = l.machine.Apply(call, op)
+		}
+		spare = max(0, spare+chain.MinRoom-len(results[i]))
+	}
+	return results
+}
+
+func (l *Ledger) writes(ops ...[]byte) bool {
+	for _, op := range ops {
+		if registry.Writes(op) || !registry.Owns(op) && l.machine.Writes(op) {
 			return true
 		}
 	}
 	return false
 }
 
-// Agent returns the agent with this public key, or nil.
-func (l *Ledger) Agent(key []byte) *chain.Agent { return l.agents[string(key)] }
+// Agent returns the agent with this public key, or nil if the key is unknown or fenced.
+func (l *Ledger) Agent(key []byte) *chain.Agent { return l.agents.Agent(key) }
 
 // Read runs an operation that writes nothing, off the log.
 func (l *Ledger) Read(key, op []byte) ([]byte, error) {
@@ -108,10 +138,10 @@ func (l *Ledger) Read(key, op []byte) ([]byte, error) {
 	switch {
 	case agent == nil:
 		return nil, ErrUnknownAgent
-	case l.machine.Writes(op):
+	case l.writes(op):
 		return nil, ErrNotARead
 	}
-	return l.machine.Apply(chain.Call{Agent: agent, Room: l.limits.AnswerBytes}, op), nil
+	return l.runOps(agent, [][]byte{op})[0], nil
 }
 
 // Tick returns how soon the lease clock needs another block, or zero if it needs none.

@@ -14,15 +14,17 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// counter is a machine whose "add" counts up, whose "get" and "who" read, and whose "fill" takes all its room.
+// counter is a machine whose "add" counts up, whose "fill" takes all its room, and whose other operations read.
 type counter struct {
 	count           int
 	clock, deadline time.Duration
+	fenced          []string
 }
 
 func (c *counter) Advance(now time.Duration)       { c.clock = now }
 func (c *counter) Deadline() (time.Duration, bool) { return c.deadline, c.deadline > 0 }
 func (c *counter) Writes(op []byte) bool           { return string(op) == "add" }
+func (c *counter) Fence(org, name string)          { c.fenced = append(c.fenced, org+"/"+name) }
 
 func (c *counter) Apply(call chain.Call, op []byte) []byte {
 	switch string(op) {
@@ -30,6 +32,10 @@ func (c *counter) Apply(call chain.Call, op []byte) []byte {
 		c.count++
 	case "who":
 		return []byte(call.Agent.Name)
+	case "has":
+		return fmt.Append(nil, call.Agent.Capabilities)
+	case "quota":
+		return fmt.Append(nil, call.Quota)
 	case "fill":
 		return make([]byte, call.Room)
 	}
