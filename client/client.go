@@ -30,6 +30,9 @@ type Client struct {
 	// Reads go in requests of their own, which leave no state in the ledger.
 	reads, writes packer
 
+	org       atomic.Pointer[string] // once known
+	confirmed confirmedAgents
+
 	life  context.Context
 	close context.CancelCauseFunc
 }

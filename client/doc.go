@@ -7,7 +7,7 @@
 // A call ends in one of three ways:
 //
 //   - a result, which is final;
-//   - a refusal, which changed nothing: a *graph.Error, or one of this package's errors;
+//   - a refusal, which changed nothing: a *graph.Error, a *registry.Error, or one of this package's errors;
 //   - [ErrOutcomeUnknown]: the call may or may not take effect. Every call is safe to repeat.
 //
 // A Client is safe for concurrent use, and is fastest that way: concurrent calls

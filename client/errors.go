@@ -10,7 +10,8 @@ var (
 	// ErrOutcomeUnknown means that no answer came in time. The error also wraps
 	// what the validators last said, and the context's error.
 	ErrOutcomeUnknown = errors.New("outcome unknown")
-	// ErrUnregistered means that the cluster does not know the client's key.
+	// ErrUnregistered means that the cluster does not know the client's key, or has
+	// fenced it. A call that was in flight when the key was fenced may have run before that.
 	ErrUnregistered = rpc.ErrUnregistered
 	// ErrWrongCluster means that the validators' addresses answer with other keys than the cluster file's.
 	ErrWrongCluster = errors.New("the address answers with another key than the cluster file's: is the file that of another cluster?")

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/hotgraph/hotgraph/chain"
-	"github.com/hotgraph/hotgraph/graph"
 )
 
 const (
@@ -69,7 +68,7 @@ func (c *Client) start(ctx context.Context, op []byte) ticket {
 	if err := c.check(ctx, op); err != nil {
 		return ticket{err: err}
 	}
-	if graph.Writes(op) {
+	if writes(op) {
 		return c.writes.join(op)
 	}
 	return c.reads.join(op)

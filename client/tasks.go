@@ -3,24 +3,9 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
 )
-
-// A Claim is the right to work on one task until its lease runs out.
-type Claim = graph.Claim
-
-// Submit commits a graph, all or nothing. Its name is "NAME", in the agent's own
-// organisation, or "ORG/NAME". The same graph again is no error; another under that name is.
-func (c *Client) Submit(ctx context.Context, name string, tasks ...graph.Task) (*graph.Submitted, error) {
-	op, err := graph.SubmitOp(name, tasks)
-	if err != nil {
-		return nil, err
-	}
-	return call[graph.Submitted](ctx, c, op)
-}
 
 // Claim takes up to limit ready tasks, which may be none. [Client.Work] does this in a loop.
 func (c *Client) Claim(ctx context.Context, from graph.Filter, limit int) ([]Claim, error) {
@@ -28,12 +13,25 @@ func (c *Client) Claim(ctx context.Context, from graph.Filter, limit int) ([]Cla
 	if err != nil {
 		return nil, err
 	}
-	return result.Claims, nil
+	claims := make([]Claim, len(result.Claims))
+	for i, claim := range result.Claims {
+		claims[i] = Claim{Claim: claim, client: c}
+	}
+	return claims, nil
 }
 
 // Complete ends a claimed attempt with success. Repeated with the same token, it changes nothing.
 func (c *Client) Complete(ctx context.Context, name, task string, token uint64, result []byte) (*graph.Transition, error) {
 	return call[graph.Transition](ctx, c, graph.CompleteOp(name, task, token, result))
+}
+
+// Spawn is [Client.Complete] that also adds tasks, in the same commit. Whatever waits for the task waits for them too.
+func (c *Client) Spawn(ctx context.Context, name, task string, token uint64, result []byte, tasks ...graph.Task) (*graph.Transition, error) {
+	op, err := graph.SpawnOp(name, task, token, result, tasks)
+	if err != nil {
+		return nil, err
+	}
+	return call[graph.Transition](ctx, c, op)
 }
 
 // Fail ends a claimed attempt with failure. The task is tried again while it has
@@ -47,39 +45,14 @@ func (c *Client) Renew(ctx context.Context, name, task string, token uint64) (*g
 	return call[graph.Transition](ctx, c, graph.RenewOp(name, task, token))
 }
 
+// Checkpoint saves data for the task's later attempts to receive in their claims.
+func (c *Client) Checkpoint(ctx context.Context, name, task string, token uint64, data []byte) (*graph.Transition, error) {
+	return call[graph.Transition](ctx, c, graph.CheckpointOp(name, task, token, data))
+}
+
 // Cancel cancels a task, or the whole graph if task is empty.
 func (c *Client) Cancel(ctx context.Context, name, task string) (*graph.Transition, error) {
 	return call[graph.Transition](ctx, c, graph.CancelOp(name, task))
-}
-
-// Graph reads a graph through the log, so it sees every write that has been acknowledged.
-func (c *Client) Graph(ctx context.Context, name string) (*graph.Summary, error) {
-	return call[graph.Summary](ctx, c, graph.GetGraphOp(name))
-}
-
-// Task reads a task through the log, so it sees every write that has been acknowledged.
-func (c *Client) Task(ctx context.Context, name, task string) (*graph.TaskInfo, error) {
-	return call[graph.TaskInfo](ctx, c, graph.GetTaskOp(name, task))
-}
-
-// Receipt reads a task, or the graph if task is empty, and returns verified proof
-// of the answer and of nothing else. [graph.DecodeResult] reads its one result.
-func (c *Client) Receipt(ctx context.Context, name, task string) (*chain.Receipt, error) {
-	op := graph.GetGraphOp(name)
-	if task != "" {
-		op = graph.GetTaskOp(name, task)
-	}
-	if err := c.check(ctx, op); err != nil {
-		return nil, err
-	}
-	receipt, err := c.order(ctx, [][]byte{op}, true, new(complaints))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := graph.DecodeResult(receipt.Outcome.Results[0]); err != nil {
-		return nil, err
-	}
-	return receipt, nil
 }
 
 type permanent struct{ error }
@@ -100,33 +73,4 @@ func failOp(name, task string, token uint64, cause error) []byte {
 	}
 	_, final := errors.AsType[permanent](cause)
 	return graph.FailOp(name, task, token, cause.Error(), final)
-}
-
-// call runs one operation through the log.
-func call[T any](ctx context.Context, c *Client, op []byte) (*T, error) {
-	result, err := decode[T](c.start(ctx, op).wait(ctx))
-	if errors.Is(err, graph.ErrNoRoom) {
-		// The others in its request took the room, and it changed nothing. Alone it fits.
-		receipt, err := c.order(ctx, [][]byte{op}, false, new(complaints))
-		if err != nil {
-			return nil, err
-		}
-		return decode[T](receipt.Outcome.Results[0], nil)
-	}
-	return result, err
-}
-
-func decode[T any](encoded []byte, err error) (*T, error) {
-	if err != nil {
-		return nil, err
-	}
-	result, err := graph.DecodeResult(encoded)
-	if err != nil {
-		return nil, err
-	}
-	typed, ok := result.(*T)
-	if !ok {
-		return nil, fmt.Errorf("the answer is a %T, not a %T", result, typed)
-	}
-	return typed, nil
 }

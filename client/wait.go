@@ -26,17 +26,12 @@ func (c *Client) read(ctx context.Context, op, unlike []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := graph.DecodeResult(result); err != nil && !isRefusal(err) {
+		if _, err := decodeAny(result); err != nil && !isRefusal(err) {
 			return nil, err
 		}
 		return result, nil
 	})
 	return result, err
-}
-
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[*graph.Error](err)
-	return ok
 }
 
 // Peek reads a graph without going through the log. It is quick and costs the

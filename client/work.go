@@ -2,10 +2,8 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -13,7 +11,8 @@ import (
 )
 
 // A Handler does one attempt at a task, and returns its result. An error fails
-// the attempt. ctx ends when the lease is lost or the task is cancelled.
+// the attempt, and so does a panic. ctx ends at the attempt's deadline, and within
+// two seconds of the lease being lost or the task cancelled.
 type Handler func(ctx context.Context, claim *Claim) ([]byte, error)
 
 // A WorkOption changes how [Client.Work] works.
@@ -126,74 +125,6 @@ func (w *worker) claim(ctx context.Context, attempts *sync.WaitGroup) error {
 		}
 		if err := w.client.Await(ctx, w.from); err != nil {
 			return err
-		}
-	}
-}
-
-func (w *worker) attempt(claim *Claim) {
-	// The handler may change its copy.
-	name, task, token := claim.Graph, claim.Task, claim.Token
-	result, failure, lost := w.run(*claim)
-	if lost != nil {
-		<-w.busy
-		w.reported(claim, "", lost)
-		return
-	}
-	if failure == nil && len(result) > graph.MaxResult {
-		failure = Permanent(fmt.Errorf("a result of %d bytes is over the limit of %d", len(result), graph.MaxResult))
-	}
-	var op []byte
-	if failure == nil {
-		op = graph.CompleteOp(name, task, token, result)
-	} else {
-		op = failOp(name, task, token, failure)
-	}
-	// The next claim then travels behind this report, and can take the children that it releases.
-	report := w.client.start(w.reporting, op)
-	<-w.busy
-	transition, err := decode[graph.Transition](report.wait(w.reporting))
-	for retryable(w.reporting, err) {
-		transition, err = call[graph.Transition](w.reporting, w.client, op)
-	}
-	if err != nil {
-		w.reported(claim, "", err)
-		return
-	}
-	w.reported(claim, transition.State, failure)
-}
-
-// run runs the handler while renewing its lease. lost is the refusal of a renewal.
-func (w *worker) run(claim Claim) (result []byte, failure, lost error) {
-	ctx, cancel := context.WithCancelCause(w.handling)
-	renewing, stopRenewing := context.WithCancel(w.reporting)
-	held := claim
-	// Most handlers end before their first renewal, and so need no second goroutine.
-	renewal := time.AfterFunc(held.Lease/3, func() { cancel(w.renew(renewing, held)) })
-	defer func() {
-		if p := recover(); p != nil {
-			failure = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-		if cause := context.Cause(ctx); isRefusal(cause) {
-			lost = cause
-		}
-		renewal.Stop()
-		stopRenewing()
-		cancel(nil)
-	}()
-	result, failure = w.handle(ctx, &claim)
-	return result, failure, nil
-}
-
-// renew keeps a lease until ctx ends or the cluster refuses. An outage does not run leases down, so it waits one out.
-func (w *worker) renew(ctx context.Context, claim Claim) error {
-	for {
-		began := time.Now()
-		_, err := w.client.Renew(ctx, claim.Graph, claim.Task, claim.Token)
-		if err != nil && !retryable(ctx, err) {
-			return err
-		}
-		if !sleep(ctx, claim.Lease/3-time.Since(began)) {
-			return errors.New("the attempt is over")
 		}
 	}
 }
