@@ -39,10 +39,12 @@ its lease runs out. 'hsnode work' does all of this in a loop.`,
 			if err != nil {
 				return err
 			}
-			for i := range claims {
-				claims[i].Graph = s.short(claims[i].Graph)
+			shown := make([]graph.Claim, len(claims))
+			for i, claim := range claims {
+				shown[i] = claim.Claim
+				shown[i].Graph = s.short(claim.Graph)
 			}
-			return a.print(newClaimsReport(claims))
+			return a.print(newClaimsReport(shown))
 		}),
 	}
 	filterFlags(command, &from)
@@ -57,11 +59,11 @@ func filterFlags(command *cobra.Command, from *graph.Filter) {
 }
 
 // claim ends a wait with one more claim, so that "none" is a quorum's word and never an outage.
-func (s *session) claim(ctx context.Context, from graph.Filter, limit int, wait time.Duration) ([]graph.Claim, error) {
+func (s *session) claim(ctx context.Context, from graph.Filter, limit int, wait time.Duration) ([]client.Claim, error) {
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for {
-		claims, err := ask(ctx, s, func(ctx context.Context) ([]graph.Claim, error) { return s.Claim(ctx, from, limit) })
+		claims, err := ask(ctx, s, func(ctx context.Context) ([]client.Claim, error) { return s.Claim(ctx, from, limit) })
 		if err != nil || len(claims) > 0 || waiting.Err() != nil {
 			return claims, err
 		}
