@@ -51,13 +51,6 @@ func decodeAny(result []byte) (any, error) {
 	return graph.DecodeResult(result)
 }
 
-func writes(op []byte) bool {
-	if registry.Owns(op) {
-		return registry.Writes(op)
-	}
-	return graph.Writes(op)
-}
-
 // isRefusal reports whether err is a state machine's answer.
 func isRefusal(err error) bool {
 	_, byGraph := errors.AsType[*graph.Error](err)

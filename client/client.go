@@ -27,8 +27,9 @@ type Client struct {
 	latency   atomic.Int64 // of recent requests, in nanoseconds
 	born      time.Time
 
-	// Reads go in requests of their own, which leave no state in the ledger.
-	reads, writes packer
+	// Reads go in requests of their own, which leave no state in the ledger. So do
+	// changes to the registry, which the ledger then admits even when the organisation's quota is used up.
+	reads, writes, changes packer
 
 	org       atomic.Pointer[string] // once known
 	confirmed confirmedAgents
@@ -97,6 +98,7 @@ func newClient(cluster *chain.Cluster, set *qc.Set, key ed25519.PrivateKey) *Cli
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.reads.init(c)
 	c.writes.init(c)
+	c.changes.init(c)
 	return c
 }
 

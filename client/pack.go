@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/registry"
 )
 
 const (
@@ -68,7 +70,10 @@ func (c *Client) start(ctx context.Context, op []byte) ticket {
 	if err := c.check(ctx, op); err != nil {
 		return ticket{err: err}
 	}
-	if writes(op) {
+	switch {
+	case registry.Owns(op) && registry.Writes(op):
+		return c.changes.join(op)
+	case !registry.Owns(op) && graph.Writes(op):
 		return c.writes.join(op)
 	}
 	return c.reads.join(op)
