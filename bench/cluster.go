@@ -49,6 +49,7 @@ func (h *harness) onCluster(ctx context.Context, cases func(*localnet.Net) ([]me
 // raiseQuotas is the only departure from a new cluster's settings.
 func raiseQuotas(cluster *chain.Cluster) {
 	cluster.Limits.RepeatBytes = math.MaxInt32
+	cluster.Limits.OrgBytes = 1 << 50
 }
 
 // An access is how callers reach a cluster.
