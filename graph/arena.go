@@ -1,6 +1,6 @@
 package graph
 
-// An arena keeps a graph's results and reasons in chunks that grow in size and never move.
+// An arena keeps bytes that are never replaced, in chunks that grow in size and never move.
 type arena [][]byte
 
 // A span locates bytes in an arena. The zero span is empty.

@@ -9,105 +9,124 @@ import (
 // A run is the state of a task's latest attempt. Like a record it holds no pointer.
 type run struct {
 	token   uint64
-	output  span // the result, or the reason for the latest failure
+	began   time.Duration
+	result  span
 	holder  uint32
 	timer   uint32
 	attempt uint16
-	expired bool // the latest attempt to end did so by losing its lease
+	failure failure // of the latest attempt to end
 }
 
+// A failure is how an attempt came to nothing.
+type failure uint8
+
 const (
-	firstBackoff = time.Second
-	maxDoublings = 6
+	noFailure failure = iota
+	reported
+	leaseExpired
+	timedOut
+	holderFenced
 )
 
-// backoff returns the wait after the given attempt was reported as failed.
-func backoff(attempt uint16) time.Duration { return firstBackoff << min(attempt-1, maxDoublings) }
+// wait returns the backoff after the given attempt.
+func (p *policy) wait(attempt uint16) time.Duration {
+	const maxDoublings = 6
+	return min(p.backoff<<min(attempt-1, maxDoublings), MaxWait)
+}
 
-// report runs a complete, fail or renew.
-func (m *Machine) report(agent *chain.Agent, g *graph, i uint32, q *request) *refusal {
-	no := resultField.check(int64(len(q.payload)))
-	if q.kind == opFail {
-		no = reasonField.checkText(q.payload)
-	}
-	if no != nil {
+// report runs a complete, spawn, fail, renew or checkpoint.
+func (m *Machine) report(call chain.Call, g *graph, i uint32, q *request) *refusal {
+	if no := q.checkPayload(); no != nil {
 		return no
 	}
-	status := g.tasks[i].status
-	switch {
-	case status == cancelled:
-		return &refusal{cause: taskCancelled}
-	case g.runs == nil || q.number == 0 || q.number != g.runs[i].token:
-		return &refusal{cause: staleToken, got: int64(q.number)}
-	case m.holders.list[g.runs[i].holder].key != string(agent.Key):
-		return &refusal{cause: notHolder, got: int64(q.number)}
+	if no := m.checkToken(call.Agent, g, i, q.number); no != nil {
+		return no
 	}
-
 	r := &g.runs[i]
-	if status != running {
+	if status := g.tasks[i].status; status != running {
 		// The attempt is over. Only the report that ended it may come again.
-		if q.kind == opComplete && status == succeeded || q.kind == opFail && status != succeeded && !r.expired {
+		if (q.kind == opComplete || q.kind == opSpawn) && status == succeeded || q.kind == opFail && r.failure == reported {
 			return nil
 		}
 		return &refusal{cause: staleToken, got: int64(q.number)}
 	}
-	if q.kind == opRenew {
+	switch q.kind {
+	case opRenew:
 		m.move(g, i, running)
-		return nil
-	}
-	r.output, r.expired = g.outputs.add(q.payload), false
-	switch {
-	case q.kind == opComplete:
-		m.finish(g, i, succeeded)
-	case q.permanent || g.lastAttempt(i):
-		m.finish(g, i, failed)
+	case opCheckpoint:
+		if no := g.org.afford(call, noteCost(q.payload)-noteCost(g.checkpoints[i])); no != nil {
+			return no
+		}
+		g.org.used += g.checkpoints.set(i, q.payload)
+	case opFail:
+		m.failAttempt(g, i, reported, g.org.affordableReason(call, q.payload), q.permanent)
+	case opSpawn:
+		return m.spawn(call, g, i, q)
 	default:
-		m.move(g, i, backingOff)
+		if no := g.org.affordResult(call, q.payload); no != nil {
+			return no
+		}
+		g.keepResult(i, q.payload)
+		m.finish(g, i, succeeded)
 	}
 	return nil
 }
 
-// expire ends an attempt whose lease has run out. The lease was wait enough, so no backoff follows.
-func (m *Machine) expire(g *graph, i uint32) {
-	g.runs[i].output, g.runs[i].expired = span{}, true
-	if g.lastAttempt(i) {
+func (q *request) checkPayload() *refusal {
+	switch q.kind {
+	case opFail:
+		return reasonField.checkText(q.payload)
+	case opCheckpoint:
+		return checkpointField.check(int64(len(q.payload)))
+	}
+	return resultField.check(int64(len(q.payload)))
+}
+
+// checkToken refuses all but the token of the task's latest attempt, from its holder.
+func (m *Machine) checkToken(agent *chain.Agent, g *graph, i uint32, token uint64) *refusal {
+	if g.tasks[i].status == cancelled {
+		return &refusal{cause: taskCancelled}
+	}
+	if g.runs == nil || token == 0 || token != g.runs[i].token {
+		return &refusal{cause: staleToken, got: int64(token)}
+	}
+	switch h := &m.holders.list[g.runs[i].holder]; {
+	case h.agentID != agentID{agent.Org, agent.Name}:
+		return &refusal{cause: notHolder, got: int64(token)}
+	case h.fenced:
+		return &refusal{cause: staleToken, got: int64(token)}
+	}
+	return nil
+}
+
+func (g *graph) keepResult(i uint32, result []byte) {
+	g.runs[i].result, g.runs[i].failure = g.results.add(result), noFailure
+	g.org.used += int64(len(result)) + g.reasons.set(i, nil) + g.checkpoints.set(i, nil)
+}
+
+// failAttempt ends a running attempt. A lost holder is no fault of the task, so no backoff follows that.
+func (m *Machine) failAttempt(g *graph, i uint32, how failure, reason []byte, permanent bool) {
+	g.runs[i].failure = how
+	g.org.used += g.reasons.set(i, reason)
+	switch {
+	case permanent || g.runs[i].attempt >= g.policy(i).attempts:
 		m.finish(g, i, failed)
-	} else {
+	case how == reported || how == timedOut:
+		m.move(g, i, backingOff)
+	default:
 		m.move(g, i, ready)
 	}
 }
 
-func (g *graph) lastAttempt(i uint32) bool { return g.runs[i].attempt >= g.policy(i).attempts }
-
-// holders numbers the agents that have claimed, so that a run can name one without a pointer.
-type holders struct {
-	list  []holder
-	index map[holder]uint32
-}
-
-type holder struct{ org, name, key string }
-
-func (hs *holders) number(agent *chain.Agent) uint32 {
-	if n, ok := hs.index[holder{agent.Org, agent.Name, string(agent.Key)}]; ok {
-		return n
-	}
-	if hs.index == nil {
-		hs.index = map[holder]uint32{}
-	}
-	h, n := holder{agent.Org, agent.Name, string(agent.Key)}, uint32(len(hs.list))
-	hs.list, hs.index[h] = append(hs.list, h), n
-	return n
-}
-
-// Fence ends the agent's leases.
-func (m *Machine) Fence(org, name string) {
-	for slot := range m.timers.slots {
-		t := m.timers.slots[slot]
-		if t.graph == nil || t.graph.tasks[t.task].status != running {
-			continue
-		}
-		if h := m.holders.list[t.graph.runs[t.task].holder]; h.org == org && h.name == name {
-			m.expire(t.graph, t.task)
-		}
+// fire acts on a task whose timer is due.
+func (m *Machine) fire(g *graph, i uint32) {
+	r, timeout := &g.runs[i], g.policy(i).timeout
+	switch {
+	case g.tasks[i].status != running:
+		m.move(g, i, ready)
+	case timeout > 0 && m.timers.slots[r.timer].due.at == r.began+timeout:
+		m.failAttempt(g, i, timedOut, nil, false)
+	default:
+		m.failAttempt(g, i, leaseExpired, nil, false)
 	}
 }

@@ -24,7 +24,7 @@ func TestTwoHolders(t *testing.T) {
 		t.Fatalf("%+v follows %+v", second, first)
 	}
 	a.refused(complete(first), ErrStaleToken)
-	a.refused(complete(second), ErrStaleToken, "another key")
+	a.refused(complete(second), ErrStaleToken, "another agent")
 	a.wantTask("g", "child", Blocked)
 	b.moves(complete(second), Succeeded)
 	b.moves(complete(second), Succeeded)
@@ -106,6 +106,30 @@ func TestBackoffDoublesUpToACap(t *testing.T) {
 	u.wantIdle()
 }
 
+func TestRenewalsDoNotExtendATimeout(t *testing.T) {
+	u := newUser(t)
+	u.submit("g", Task{ID: "t", Timeout: 50 * time.Second, Backoff: time.Minute, Delay: time.Hour})
+	u.m.Advance(time.Hour - 1)
+	u.claim(Filter{}, 1, "")
+	u.m.Advance(time.Hour)
+	c := u.take("t")
+	for _, now := range []time.Duration{25 * time.Second, c.Timeout - 1} {
+		u.m.Advance(time.Hour + now)
+		u.moves(renew(c), Running)
+	}
+	u.moves(CheckpointOp("g", "t", c.Token, []byte("half")), Running)
+	u.refused(CheckpointOp("g", "t", c.Token, make([]byte, MaxCheckpoint+1)), ErrLimit, "limit is 65536")
+	u.m.Advance(time.Hour + c.Timeout)
+	u.refused(CheckpointOp("g", "t", c.Token, []byte("late")), ErrStaleToken)
+	if got := u.wantTask("g", "t", Blocked); got.Reason != "the attempt reached its timeout" || got.Remaining != time.Minute {
+		t.Fatalf("got %+v", got)
+	}
+	u.m.Advance(2 * time.Hour)
+	if got := u.take("t"); string(got.Checkpoint) != "half" {
+		t.Fatalf("got %+v", got)
+	}
+}
+
 func TestCancelBeatsRetry(t *testing.T) {
 	for name, ops := range map[string][][]byte{
 		"graph": {CancelOp("g", "")},
@@ -173,13 +197,18 @@ func TestJoinIsReadyExactlyOnce(t *testing.T) {
 func TestGetSaysWhy(t *testing.T) {
 	u := newUser(t)
 	u.submit("g", Task{ID: "retry"}, Task{ID: "bad"}, Task{ID: "gated", Queue: "ops", Needs: []string{"gpu"}},
-		after("waits", "retry", "gated"), after("skip", "bad", "gated"))
+		after("waits", "retry", "gated"), after("skip", "bad", "gated"), Task{ID: "none", After: []string{"bad"}, When: AnySuccess},
+		Task{ID: "later", Delay: time.Minute}, Task{ID: "low", Priority: -2}, Task{ID: "never", Needs: []string{"brix/gpu"}})
 	u.moves(fail(u.take("retry")), Blocked)
 	u.moves(giveUp(u.take("bad")), Failed)
 	for id, want := range map[string]string{
 		"retry": "attempt 1 of 3 failed; the next may start in 1s",
 		"gated": `waits for a worker on queue "ops" that has "gpu"`,
 		"waits": `waits for "retry", "gated"`,
+		"none":  "none of its parents succeeded",
+		"later": "is delayed; it may start in 1m0s",
+		"low":   `waits for a worker on queue "default", behind any task with a priority above -2`,
+		"never": `no agent can claim it: of the organisations that may, none issues all of "brix/gpu"`,
 		"skip":  `"bad" did not succeed`,
 	} {
 		if got := result[TaskInfo](u, GetTaskOp("g", id)).Why; got != want {

@@ -109,3 +109,56 @@ func BenchmarkWholeGraph(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkGrowth grows a chain one task at a time, the client's encoding included.
+func BenchmarkGrowth(b *testing.B) {
+	for _, n := range []int{10_000, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint("add/", n), func(b *testing.B) {
+			for b.Loop() {
+				growByAdding(newUser(b), n)
+			}
+			perTask(b, n)
+		})
+		b.Run(fmt.Sprint("spawn/", n), func(b *testing.B) {
+			for b.Loop() {
+				growBySpawning(newUser(b), n)
+			}
+			perTask(b, n)
+		})
+	}
+}
+
+// BenchmarkStagedSubmit stages and seals a graph of a million tasks.
+func BenchmarkStagedSubmit(b *testing.B) {
+	const n = 1_000_000
+	ops := submitOps(b, Spec{Name: "g", Tasks: chainOf(n)}, 0)
+	for b.Loop() {
+		loaded(b, ops).wantGraph("g", Running)
+	}
+	perTask(b, n)
+}
+
+// BenchmarkReads reads a join of which all parents but the last have ended.
+func BenchmarkReads(b *testing.B) {
+	for _, n := range []int{10_000, 1_000_000} {
+		u := newUser(b)
+		u.submit("g", joinOf(n)...)
+		for range n - 2 {
+			u.apply(complete(result[Claims](u, ClaimOp(Filter{}, 1)).Claims[0]))
+		}
+		for _, read := range []struct {
+			name string
+			op   []byte
+		}{
+			{"get", GetTaskOp("g", "t0")},
+			{"idle-watch", WatchOp("g", u.wantGraph("g", Running).Cursor, 0)},
+			{"list-ready", ListTasksOp("g", TaskFilter{State: Ready}, "", 0)},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", read.name, n), func(b *testing.B) {
+				for b.Loop() {
+					u.apply(read.op)
+				}
+			})
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"container/heap"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/wire"
@@ -82,16 +83,16 @@ func (g *graph) appendClaim(b []byte, i uint32, token uint64) []byte {
 	}
 	b = wire.AppendBytes(wire.AppendBytes(b, g.name), g.id(i))
 	b = wire.AppendInt(wire.AppendUint(b, token), attempt)
-	return wire.AppendBytes(wire.AppendUint(b, uint64(g.policy(i).lease)), g.input(i))
+	policy := g.policy(i)
+	b = wire.AppendUint(wire.AppendUint(b, uint64(policy.lease)), uint64(policy.timeout))
+	return wire.AppendBytes(wire.AppendBytes(b, g.input(i)), g.checkpoints[i])
 }
 
 func (m *Machine) begin(g *graph, i, holder uint32) {
-	if g.runs == nil {
-		g.runs = make([]run, len(g.tasks))
-	}
 	m.token++
-	r := &g.runs[i]
-	r.token, r.holder = m.token, holder
+	r := g.run(i)
+	m.holders.replace(&r.holder, holder)
+	r.token, r.began = m.token, m.now
 	r.attempt++
 	m.move(g, i, running)
 }
@@ -107,39 +108,45 @@ func (m *Machine) claimable(agent *chain.Agent, q *request) ([]byte, *refusal) {
 
 // eachSource visits, until told to stop, the sources that have a task for the agent and pass the filter.
 func (m *Machine) eachSource(agent *chain.Agent, q *request, visit func(source) bool) *refusal {
-	if no := queueField.checkText(q.name); no != nil {
+	owner, queue, no := splitName(q.name, queueField)
+	if no != nil {
 		return no
 	}
 	if len(q.graph) == 0 {
-		if o := m.orgs[agent.Org]; o != nil {
-			o.eachClass(q.name, agent.Capabilities, visit)
+		if o := m.orgOf(agent, owner); o != nil {
+			o.eachClass(agent, queue, visit)
 		}
 		return nil
 	}
-	g, no := m.findGraph(agent, q.graph)
+	g, name, no := m.lookUp(agent, q.graph)
 	if no != nil {
-		if no.cause == noGraph {
-			return nil // a worker may start before its graph is submitted
-		}
 		return no
 	}
-	for i := range g.lanes {
-		l, rt := &g.lanes[i], &g.routes[i]
-		inQueue := string(q.name) == AnyQueue || string(q.name) == rt.queue
-		if l.size > 0 && inQueue && hasAll(agent.Capabilities, rt.needs) && !visit(source{lane: l}) {
+	if owner != nil && !strings.HasPrefix(name, string(owner)+"/") {
+		return &refusal{cause: twoOwners, graph: name, names: []string{string(q.name)}}
+	}
+	if g == nil {
+		return nil // a worker may start before its graph is submitted
+	}
+	admits := func(p place) bool {
+		return p.class.key.claimant == agent.Org && p.class.key.queue == string(queue) && hasAll(agent.Capabilities, p.class.needs)
+	}
+	for _, l := range g.lanes {
+		if l != nil && l.size > 0 && slices.ContainsFunc(l.places, admits) && !visit(source{lane: l}) {
 			break
 		}
 	}
 	return nil
 }
 
-func (o *org) eachClass(queue []byte, capabilities []string, visit func(source) bool) {
+func (o *org) eachClass(agent *chain.Agent, queue []byte, visit func(source) bool) {
+	capabilities := agent.Capabilities
 	for i := -1; i < len(capabilities); i++ {
 		need := "" // the shelf of the class that needs nothing
 		if i >= 0 {
 			need = capabilities[i]
 		}
-		s := o.shelves[queueKey{string(queue), need}]
+		s := o.shelves[queueKey{agent.Org, string(queue), need}]
 		if s == nil || i >= 0 && (need == "" || slices.Contains(capabilities[:i], need)) {
 			continue
 		}
@@ -169,13 +176,17 @@ func (s source) next() *lane {
 	return nil
 }
 
-// sources implements [heap.Interface], with the earliest turn first.
+// sources implements [heap.Interface], with the highest priority first, and among equals the earliest turn.
 type sources []source
 
-func (h *sources) Len() int           { return len(*h) }
-func (h *sources) Less(i, j int) bool { return (*h)[i].next().turn < (*h)[j].next().turn }
-func (h *sources) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *sources) Push(x any)         { *h = append(*h, x.(source)) }
+func (h *sources) Len() int      { return len(*h) }
+func (h *sources) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *sources) Push(x any)    { *h = append(*h, x.(source)) }
+
+func (h *sources) Less(i, j int) bool {
+	a, b := (*h)[i].next(), (*h)[j].next()
+	return a.priority > b.priority || a.priority == b.priority && a.turn < b.turn
+}
 
 // Pop returns nothing, because boxing the source would allocate.
 func (h *sources) Pop() any {

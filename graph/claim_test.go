@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -19,6 +20,13 @@ func TestGraphsTakeTurns(t *testing.T) {
 	u.claim(Filter{}, 6, "c0 a1 b1 c1 a2 a3")
 	u.submit("late", flat("d", 3)...)
 	u.claim(Filter{}, 17, "a4 a5 d0 d1 a6 a7 d2 a8 a9 a10 a11 a12 a13 a14 a15 a16 a17")
+}
+
+func TestPriorityComesBeforeTurns(t *testing.T) {
+	u := newUser(t)
+	u.submit("g", Task{ID: "low", Priority: -1}, Task{ID: "g0"}, Task{ID: "g1", Priority: 5}, Task{ID: "g2", Priority: 5})
+	u.submit("h", Task{ID: "h0"}, Task{ID: "h1", Priority: 5}, Task{ID: "h2", Priority: 5}, Task{ID: "top", Priority: MaxPriority})
+	u.claim(Filter{}, 9, "top g1 h1 g2 h2 g0 h0 low")
 }
 
 func TestFilters(t *testing.T) {
@@ -57,37 +65,53 @@ func TestClaimTakesWhatFits(t *testing.T) {
 	}
 }
 
+// everyOp returns the operations that name a graph, of which the first writeOps write.
 func everyOp(t testing.TB, graph, task string) [][]byte {
+	parts := submitOps(t, Spec{Name: graph + "2", Tasks: flat("t", 10)}, MinPartSize)
 	return [][]byte{
-		submitOp(t, graph, Task{ID: task}), ClaimOp(Filter{Graph: graph}, 1),
-		CompleteOp(graph, task, 1, []byte("r")), FailOp(graph, task, 1, "why", false), RenewOp(graph, task, 1),
-		CancelOp(graph, task), GetGraphOp(graph), GetTaskOp(graph, task), ClaimableOp(Filter{Graph: graph}),
+		submitOp(t, graph, Task{ID: task}), parts[0], parts[len(parts)-1], addOp(t, graph, 0, after("new", task)),
+		RerunOp(graph, 0), CancelOp(graph, task),
+		ClaimOp(Filter{Graph: graph}, 1), CompleteOp(graph, task, 1, []byte("r")), FailOp(graph, task, 1, "why", false),
+		RenewOp(graph, task, 1), CheckpointOp(graph, task, 1, []byte("c")),
+		spawnOp(t, Claim{Graph: graph, Task: task, Token: 1}, after("new", task)),
+		ClaimableOp(Filter{Graph: graph}),
+		GetGraphOp(graph), GetTaskOp(graph, task), ParentsOp(graph, task, "", 0), WatchOp(graph, "", 0),
+		WatchOp(graph, mark{graph: "acme/g"}.cursor(), 0), ListTasksOp(graph, TaskFilter{}, "", 0),
+		ListGraphsOp(GraphFilter{Org: "acme"}, "", 0), UsageOp(),
 	}
 }
 
+const writeOps = 12
+
 func TestOtherOrganisationsLearnNothing(t *testing.T) {
-	u := newUser(t)
-	u.submit("g", Task{ID: "t"})
-	u.moves(renew(u.take("t")), Running)
-	eve, elsewhere := u.as("evil", "eve", chain.Admin), newUser(t).as("evil", "eve", chain.Admin)
-	for _, op := range everyOp(t, "acme/g", "t") {
-		eve.refused(op, ErrForbidden)
-		if !bytes.Equal(eve.apply(op), elsewhere.apply(op)) {
-			t.Errorf("operation %d shows that the graph exists", op[0])
+	for _, sibling := range []Task{{ID: "other"}, {ID: "other", Queue: "q", Workers: []string{"evil"}}} {
+		u := newUser(t)
+		u.submit("g", Task{ID: "t"}, Task{ID: "ready"}, sibling)
+		u.moves(renew(u.take("t")), Running)
+		eve, elsewhere := u.as("evil", "eve", chain.Admin), newUser(t).as("evil", "eve", chain.Admin)
+		for _, op := range append(everyOp(t, "acme/g", "t"), GetTaskOp("acme/g", "missing"), ClaimOp(Filter{Queue: "acme/default"}, 1)) {
+			if !bytes.Equal(eve.apply(op), elsewhere.apply(op)) {
+				t.Errorf("operation %d shows that the graph exists", op[0])
+			}
 		}
+		eve.refused(GetGraphOp("acme/g"), ErrForbidden)
+		eve.claim(Filter{Queue: AnyQueue}, 1, "")
+		eve.refused(GetGraphOp("g"), ErrNotFound, `"evil/g"`)
+		if got := eve.submit("g", Task{ID: "other"}); got.Graph != "evil/g" || !got.Created {
+			t.Fatalf("got %+v", got)
+		}
+		u.as("acme/g", "mal", chain.Admin).refused(GetGraphOp("g"), ErrForbidden)
+		u.as("acm", "mal", chain.Admin).refused(CancelOp("acme/g", ""), ErrForbidden)
 	}
-	eve.claim(Filter{Queue: AnyQueue}, 1, "")
-	eve.refused(GetGraphOp("g"), ErrNotFound, `"evil/g"`)
-	if got := eve.submit("g", Task{ID: "other"}); got.Graph != "evil/g" || !got.Created {
-		t.Fatalf("got %+v", got)
-	}
-	u.as("acme/g", "mal", chain.Admin).refused(GetGraphOp("g"), ErrForbidden)
 }
 
 func TestRoles(t *testing.T) {
 	// One mark for each of everyOp: may the role run it?
 	for role, may := range map[chain.Role]string{
-		chain.Admin: "yyyyyyyyy", chain.Submitter: "y----yyy-", chain.Worker: "-yyyy-yyy", chain.Reader: "------yy-",
+		chain.Admin:     "yyyyyyyyyyyyyyyyyyyyy",
+		chain.Submitter: "yyyyyy-------yyyyyyyy",
+		chain.Worker:    "------yyyyyyyyyyyyyyy",
+		chain.Reader:    "-------------yyyyyyyy",
 	} {
 		for i, op := range everyOp(t, "g", "t") {
 			u := newUser(t)
@@ -95,10 +119,10 @@ func TestRoles(t *testing.T) {
 			u.take("t")
 			if u = u.as("acme", "ann", role); may[i] == '-' {
 				u.refused(op, ErrForbidden, "role")
-			} else if _, err := DecodeResult(u.apply(op)); err != nil {
+			} else if _, err := DecodeResult(u.apply(op)); err != nil && op[0] != opSeal && op[0] != opRerun || errors.Is(err, ErrForbidden) {
 				t.Errorf("%s, operation %d: %v", role, op[0], err)
 			}
-			if want := i < 6; u.m.Writes(op) != want {
+			if want := i < writeOps; u.m.Writes(op) != want {
 				t.Errorf("operation %d: Writes is not %v", op[0], want)
 			}
 		}
@@ -110,7 +134,7 @@ func TestReadsRunConcurrently(t *testing.T) {
 	u.submit("g", flat("t", 2)...)
 	u.take("t0")
 	var readers sync.WaitGroup
-	for _, op := range [][]byte{GetGraphOp("g"), GetTaskOp("g", "t0"), GetTaskOp("g", "x"), ClaimableOp(Filter{}), nil} {
+	for _, op := range append(everyOp(t, "g", "t0")[writeOps:], GetTaskOp("g", "x"), ClaimableOp(Filter{}), nil) {
 		want := u.apply(op)
 		for range 2 {
 			readers.Go(func() {

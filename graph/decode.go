@@ -3,7 +3,6 @@ package graph
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
@@ -18,13 +17,20 @@ const (
 	kindSummary
 	kindTaskInfo
 	kindClaimable
+	kindStaged
+	kindRevised
+	kindEvents
+	kindParents
+	kindGraphList
+	kindTaskList
+	kindUsage
 )
 
 // maxListed bounds Summary.Failed and TaskInfo.WaitsFor.
 const maxListed = 10
 
-// DecodeResult returns a [*Submitted], [*Claims], [*Transition], [*Summary], [*TaskInfo]
-// or [*Claimable], whose inputs and results share b's memory. A refusal is returned
+// DecodeResult returns a pointer to the type that the operation's constructor names.
+// Inputs, checkpoints and results in it share b's memory. A refusal is returned
 // as an error of type [*Error]; any other error means that b is not a result.
 func DecodeResult(b []byte) (any, error) {
 	var result any
@@ -34,17 +40,33 @@ func DecodeResult(b []byte) (any, error) {
 	case kindRefusal:
 		no = readRefusal(r)
 	case kindSubmitted:
-		result = &Submitted{Graph: readString(r), Tasks: r.Int(MaxTasks), Edges: r.Int(MaxGraph), Created: r.Bool()}
+		at := readMark(r)
+		result = &Submitted{Graph: at.graph, Cursor: at.cursor(), Tasks: r.Int(MaxTasks), Edges: r.Int(MaxGraph), Created: r.Bool()}
 	case kindClaims:
 		result = readClaims(r)
 	case kindTransition:
 		result = &Transition{Graph: readString(r), Task: readString(r), State: states[readStatus(r)]}
 	case kindSummary:
-		result = readSummary(r)
+		result = new(readSummary(r))
 	case kindTaskInfo:
 		result = readTaskInfo(r)
 	case kindClaimable:
 		result = &Claimable{Any: r.Bool()}
+	case kindStaged:
+		result = &Staged{Graph: readString(r), Missing: r.Int(MaxParts)}
+	case kindRevised:
+		at := readMark(r)
+		result = &Revised{Graph: at.graph, Cursor: at.cursor(), Tasks: r.Int(MaxTasks), Revision: r.Uint()}
+	case kindEvents:
+		result = readEvents(r)
+	case kindParents:
+		result = &Parents{Parents: readPage(r, 3, readParent), Next: Cursor(r.Bytes())}
+	case kindGraphList:
+		result = &GraphList{Graphs: readPage(r, 16, readSummary), Next: Cursor(r.Bytes())}
+	case kindTaskList:
+		result = &TaskList{Tasks: readPage(r, 4, readTaskEntry), Next: Cursor(r.Bytes())}
+	case kindUsage:
+		result = &Usage{Used: int64(r.Uint()), Quota: int64(r.Uint())}
 	default:
 		r.Failf("%s has no result of kind %d", Version, kind)
 	}
@@ -57,30 +79,40 @@ func DecodeResult(b []byte) (any, error) {
 	return result, nil
 }
 
-// readClaims reads the claims behind their number, which takes two bytes so that
-// it can be filled in last.
-func readClaims(r *wire.Reader) *Claims {
-	const minClaimSize = 6
+// readPage reads entries of at least entrySize bytes behind their number, which
+// takes two bytes so that it can be filled in last.
+func readPage[T any](r *wire.Reader, entrySize int, read func(*wire.Reader) T) []T {
 	n := int(r.Byte())<<8 | int(r.Byte())
-	if n > MaxClaim || n > r.Len()/minClaimSize {
-		r.Failf("%d claims in %d bytes", n, r.Len())
+	if n > max(MaxClaim, MaxPage) || n > r.Len()/entrySize {
+		r.Failf("%d entries in %d bytes", n, r.Len())
 		return nil
 	}
-	claims, graph := make([]Claim, n), ""
-	for i := range claims {
+	entries := make([]T, n)
+	for i := range entries {
+		entries[i] = read(r)
+	}
+	return entries
+}
+
+func readClaims(r *wire.Reader) *Claims {
+	var graph string
+	return &Claims{Claims: readPage(r, 8, func(r *wire.Reader) Claim {
 		if name := r.Bytes(); string(name) != graph {
 			graph = string(name)
 		}
-		claims[i] = Claim{
+		return Claim{
 			Graph: graph, Task: readString(r), Token: r.Uint(), Attempt: r.Int(MaxAttempts),
-			Lease: readDuration(r), Input: r.Bytes(),
+			Lease: readDuration(r), Timeout: readDuration(r), Input: r.Bytes(), Checkpoint: readOptional(r),
 		}
-	}
-	return &Claims{Claims: claims}
+	})}
 }
 
-func readSummary(r *wire.Reader) *Summary {
-	s := &Summary{Graph: readString(r), State: states[readStatus(r)], Edges: r.Int(MaxGraph), Counts: map[State]int{}}
+func readSummary(r *wire.Reader) Summary {
+	at := readMark(r)
+	s := Summary{
+		Graph: at.graph, Cursor: at.cursor(), State: states[readStatus(r)],
+		Revision: r.Uint(), Edges: r.Int(MaxGraph), Counts: map[State]int{},
+	}
 	for _, state := range states {
 		if n := r.Int(MaxTasks); n > 0 {
 			s.Counts[state] += n
@@ -91,41 +123,30 @@ func readSummary(r *wire.Reader) *Summary {
 	return s
 }
 
-func readTaskInfo(r *wire.Reader) *TaskInfo {
-	graph, task, status := readString(r), readString(r), readStatus(r)
-	t := &TaskInfo{
-		Graph: graph, Task: task, State: states[status],
-		Queue: readString(r), Needs: readStrings(r, MaxNeeds), When: triggers[r.Int(len(triggers)-1)],
-		Attempt: r.Int(MaxAttempts), Attempts: r.Int(MaxAttempts),
-		Holder: readString(r), Token: r.Uint(), Remaining: readDuration(r),
+func readEvents(r *wire.Reader) *Events {
+	at := readMark(r)
+	prefix := at.prefix()
+	events := readPage(r, 3, func(r *wire.Reader) Event {
+		at.position++
+		return Event{Cursor: cursorAt(prefix, at.position), Task: readString(r), State: states[readStatus(r)], Attempt: r.Int(MaxAttempts)}
+	})
+	return &Events{Graph: at.graph, Events: events, Next: at.cursor(), Ended: r.Bool()}
+}
+
+func readParent(r *wire.Reader) Parent {
+	return Parent{Task: readString(r), State: states[readStatus(r)], Result: readOptional(r)}
+}
+
+func readTaskEntry(r *wire.Reader) TaskEntry {
+	return TaskEntry{Task: readString(r), State: states[readStatus(r)], Queue: readString(r), Attempt: r.Int(MaxAttempts)}
+}
+
+// readOptional returns nil for no bytes.
+func readOptional(r *wire.Reader) []byte {
+	if b := r.Bytes(); len(b) > 0 {
+		return b
 	}
-	switch expired, output := r.Bool(), r.Bytes(); {
-	case status == succeeded:
-		t.Result = output
-	case expired:
-		t.Reason = "the lease expired"
-	default:
-		t.Reason = string(output)
-	}
-	total, listed := r.Int(MaxTasks), readStrings(r, maxListed)
-	parents := strings.Join(quoteAll(listed, int64(total)), ", ")
-	switch status {
-	case blocked:
-		t.Waiting, t.WaitsFor, t.Why = total, listed, "waits for "+parents
-		if t.When == AnySuccess {
-			t.Why = "waits for the success of one of " + parents
-		}
-	case backingOff:
-		t.Why = fmt.Sprintf("attempt %d of %d failed; the next may start in %v", t.Attempt, t.Attempts, t.Remaining.Round(time.Millisecond))
-	case ready:
-		t.Why = fmt.Sprintf("waits for a worker on queue %q", t.Queue)
-		if len(t.Needs) > 0 {
-			t.Why += " that has " + strings.Join(quoteAll(t.Needs, 0), ", ")
-		}
-	case skipped:
-		t.Why = parents + " did not succeed"
-	}
-	return t
+	return nil
 }
 
 func readString(r *wire.Reader) string { return string(r.Bytes()) }

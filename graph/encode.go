@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+	"time"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 )
 
 // appendBody writes the layout that readPlan describes, and has readPlan judge it.
-// Parents are resolved here, once, so that no validator hashes an edge.
-func appendBody(head []byte, s Spec, _ bool) ([]byte, *refusal) {
+// Parents are resolved here, once, so that no validator hashes an edge. In a growth,
+// those that are not among the tasks are left for the graph to supply.
+func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 	tasks := s.Tasks
 	const numbers = 8 // a guess at what a task's lengths and indexes take
 	var size, edges int64
@@ -31,7 +33,7 @@ func appendBody(head []byte, s Spec, _ bool) ([]byte, *refusal) {
 			return nil, cmp.Or(idField.checkText([]byte(tasks[i].ID)), no.at([]byte(tasks[i].ID)))
 		}
 	}
-	var position map[string]int
+	position := map[string]int{}
 	if edges > 0 {
 		position = make(map[string]int, len(tasks))
 		for i := range tasks {
@@ -39,38 +41,55 @@ func appendBody(head []byte, s Spec, _ bool) ([]byte, *refusal) {
 		}
 	}
 
-	op := slices.Grow(head, len(tables.routes)+len(tables.policies)+numbers*len(tasks)+int(size+2*edges))
-	start := len(op)
+	op := slices.Grow(head, len(tables.routes)+len(tables.policies)+numbers*(len(tasks)+1)+int(size+parentSize*edges))
+	op = sharing{workers: sorted(s.Workers), readers: sorted(s.Readers)}.appendTo(op)
 	op = append(wire.AppendInt(op, len(tables.routeIndex)), tables.routes...)
 	op = append(wire.AppendInt(op, len(tables.policyIndex)), tables.policies...)
 	op = wire.AppendInt(op, len(tasks))
-	var parents []int
+	var parents []uint32
+	var outside []string
 	var unknown *refusal
 	for i := range tasks {
 		t := &tasks[i]
 		parents = parents[:0]
 		for _, id := range t.After {
-			if p, ok := position[id]; ok {
-				parents = append(parents, p)
-			} else if unknown == nil {
-				unknown = &refusal{cause: unknownParent, task: t.ID, names: []string{id[:min(len(id), MaxName)]}}
+			p, ok := position[id]
+			switch {
+			case ok:
+			case growth && id != "" && len(id) <= MaxName:
+				p = len(tasks) + len(outside)
+				position[id], outside = p, append(outside, id)
+			default:
+				if unknown == nil {
+					unknown = &refusal{cause: unknownParent, task: t.ID, names: []string{id[:min(len(id), MaxName)]}}
+				}
+				continue
 			}
+			parents = append(parents, uint32(p))
 		}
 		slices.Sort(parents)
-		parents = slices.Compact(parents)
 		op = wire.AppendUint(wire.AppendBytes(op, t.ID), uint64(policyOf[i]))
-		op = wire.AppendInt(wire.AppendBytes(op, t.Input), len(parents))
-		for _, p := range parents {
-			op = wire.AppendInt(op, p)
-		}
+		op = appendParents(wire.AppendBytes(op, t.Input), slices.Compact(parents))
 	}
-	_, no := readPlan(op[start:], maphash.MakeSeed())
+	if no := tasksField.check(int64(len(tasks) + len(outside))); no != nil {
+		return nil, no
+	}
+	op = appendStrings(op, outside)
+	_, no := readPlan(op[len(head):], maphash.MakeSeed())
 	return op, cmp.Or(no, unknown)
+}
+
+// sorted returns the distinct entries of list, ascending.
+func sorted(list []string) []string {
+	list = slices.Clone(list)
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
 func sameSettings(a, b *Task) bool {
 	return a.Queue == b.Queue && a.When == b.When && a.Lease == b.Lease && a.Attempts == b.Attempts &&
-		slices.Equal(a.Needs, b.Needs)
+		a.Timeout == b.Timeout && a.Backoff == b.Backoff && a.Delay == b.Delay && a.Priority == b.Priority &&
+		slices.Equal(a.Needs, b.Needs) && slices.Equal(a.Workers, b.Workers) && slices.Equal(a.Readers, b.Readers)
 }
 
 // tables collects a graph's distinct routes and policies, encoded.
@@ -89,17 +108,19 @@ func (ts *tables) add(t *Task) (uint32, *refusal) {
 	if ts.routeIndex == nil {
 		ts.routeIndex, ts.policyIndex = map[string]uint32{}, map[string]uint32{}
 	}
-	needs := slices.Clone(t.Needs)
-	slices.Sort(needs)
-	encoded := wire.AppendBytes(nil, cmp.Or(t.Queue, DefaultQueue))
-	encoded = appendStrings(encoded, slices.Compact(needs))
+	encoded := (&route{
+		queue: cmp.Or(t.Queue, DefaultQueue), needs: sorted(t.Needs), priority: t.Priority,
+		sharing: sharing{workers: sorted(t.Workers), readers: sorted(t.Readers)},
+	}).appendTo(nil)
 	if _, no := readRoute(wire.NewReader(encoded)); no != nil {
 		return 0, no
 	}
-	route := intern(ts.routeIndex, &ts.routes, encoded)
+	routeAt := intern(ts.routeIndex, &ts.routes, encoded)
 
-	encoded = wire.AppendInt(wire.AppendUint(encoded[:0], uint64(route)), when)
-	encoded = wire.AppendUint(encoded, uint64(cmp.Or(t.Lease, DefaultLease)))
+	encoded = wire.AppendInt(wire.AppendUint(encoded[:0], uint64(routeAt)), when)
+	for _, d := range [...]time.Duration{cmp.Or(t.Lease, DefaultLease), t.Timeout, cmp.Or(t.Backoff, DefaultBackoff), t.Delay} {
+		encoded = wire.AppendUint(encoded, uint64(d))
+	}
 	encoded = wire.AppendInt(encoded, cmp.Or(t.Attempts, DefaultAttempts))
 	if _, no := readPolicy(wire.NewReader(encoded), len(ts.routeIndex)); no != nil {
 		return 0, no

@@ -12,7 +12,7 @@ import (
 
 // FuzzOpsAndResults reads its input both as an operation and as a result.
 func FuzzOpsAndResults(f *testing.F) {
-	tasks := []Task{{ID: "t"}, {ID: "u", Input: []byte("in")}, {ID: "v", After: []string{"t", "u"}, Queue: "q", Needs: []string{"a", "b"}, When: AnySuccess}}
+	tasks := []Task{{ID: "t"}, {ID: "u", Input: []byte("in")}, {ID: "v", After: []string{"t", "u"}, Queue: "q", Needs: []string{"a", "b"}, When: AnySuccess, Delay: 1, Priority: -1, Readers: []string{"brix"}}}
 	submit := submitOp(f, "g", tasks...)
 	busy := func(t testing.TB) user {
 		u := newUser(t).as("acme", "ann", chain.Admin, "a", "b").withRoom(chain.MinRoom)
@@ -21,10 +21,12 @@ func FuzzOpsAndResults(f *testing.F) {
 		return u
 	}
 	state := func(u user) []byte {
-		return bytes.Join([][]byte{u.apply(GetGraphOp("g")), u.apply(GetTaskOp("g", "t")), u.apply(ClaimOp(Filter{Queue: AnyQueue}, 9))}, nil)
+		return bytes.Join([][]byte{u.apply(UsageOp()), u.apply(WatchOp("g", "", 0)), u.apply(GetGraphOp("g")), u.apply(GetTaskOp("g", "t")), u.apply(ClaimOp(Filter{Queue: AnyQueue}, 9))}, nil)
 	}
 	untouched := state(busy(f))
-	for _, op := range append(everyOp(f, "g", "t"), submit, submitOp(f, "h", tasks...), GetTaskOp("g", "v"), rawSubmit("h", []string{"a", "b"}, []int{1, 0})) {
+	for _, op := range append(everyOp(f, "g", "t"), submit, submitOp(f, "h", tasks...), GetTaskOp("g", "v"), ParentsOp("g", "v", "1.2", 1),
+		spawnOp(f, Claim{Graph: "g", Task: "t", Token: 1}, after("x", "v"), after("y", "x", "u")),
+		submitOps(f, Spec{Name: "s", Tasks: tasks, Workers: []string{"brix"}}, 0)[0], rawSubmit("h", []string{"a", "b"}, []int{1, 0})) {
 		f.Add(op)
 		f.Add(busy(f).apply(op))
 	}
@@ -41,7 +43,7 @@ func FuzzOpsAndResults(f *testing.F) {
 			u = busy(t)
 			answer = u.apply(data)
 		})
-		v, err := DecodeResult(answer)
+		_, err := DecodeResult(answer)
 		var refusal *Error
 		if len(answer) > chain.MinRoom || err != nil && !errors.As(err, &refusal) {
 			t.Fatalf("an answer of %d bytes: %v", len(answer), err)
@@ -49,13 +51,21 @@ func FuzzOpsAndResults(f *testing.F) {
 		if (err != nil || !Writes(data)) && !bytes.Equal(state(u), untouched) {
 			t.Fatal("a read or a refusal changed the state")
 		}
-		if submitted, ok := v.(*Submitted); ok {
-			u.m.Advance(time.Hour)
-			u.withRoom(ampleRoom).drain()
-			u.apply(CancelOp(submitted.Graph, ""))
-			if got := result[Summary](u, GetGraphOp(submitted.Graph)); !got.State.Done() || got.Tasks != submitted.Tasks {
-				t.Fatalf("%+v became %+v", submitted, got)
+		if err != nil || !Writes(data) {
+			return
+		}
+		// Whatever was accepted, every graph can be worked, ended and run again, and leaves no timer.
+		u = u.withRoom(ampleRoom)
+		u.m.Advance(time.Hour)
+		u.drain()
+		for _, g := range result[GraphList](u, ListGraphsOp(GraphFilter{}, "", 0)).Graphs {
+			for _, op := range [][]byte{CancelOp(g.Graph, ""), RerunOp(g.Graph, 0), CancelOp(g.Graph, "")} {
+				u.apply(op)
+			}
+			if got := result[Summary](u, GetGraphOp(g.Graph)); !got.State.Done() || got.Tasks != g.Tasks {
+				t.Fatalf("%+v became %+v", g, got)
 			}
 		}
+		u.wantIdle()
 	})
 }

@@ -1,96 +1,212 @@
 package graph
 
+import (
+	"slices"
+	"time"
+)
+
 // A graph is a plan under way.
 type graph struct {
 	plan
 	org   *org
-	name  string // "ORG/NAME"
-	lanes []lane // one for each route; nil once the graph has ended
-	runs  []run  // one for each task; nil until the first claim
+	name  string        // "ORG/NAME"
+	born  time.Duration // the lease clock at its submission, which tells it from another of its name
+	lanes []*lane       // one for each route that has had a ready task; nil once the graph has ended
+	runs  []run         // one for each task; nil until the first claim or delay
 
+	state     status
 	counts    [len(states)]uint32
-	failed    []uint32 // the first maxListed
-	cancelled bool     // as a whole
-	outputs   arena
+	census    [][len(states)]uint16 // the counts of each censusSize tasks
+	failed    []uint32              // the first maxListed
+	cancelled bool                  // as a whole
+	revision  uint64
+	rerunFrom uint64  // the revision at which it was last run again
+	sealed    *digest // of the parts in which it was last submitted
+	events    []event
+
+	results              arena
+	reasons, checkpoints notes
+	families             map[uint32]*family // by spawner
+}
+
+// A family is what one task spawned.
+type family struct {
+	first, end uint32 // the tasks' indexes
+	open       uint32 // how many have no outcome
+	spoilt     bool   // one's outcome is failed
 }
 
 func (m *Machine) start(o *org, name string, p *plan) *graph {
-	g := &graph{plan: *p, org: o, name: name, lanes: make([]lane, len(p.routes))}
-	g.counts[blocked] = uint32(len(g.tasks))
+	g := &graph{
+		plan: *p, org: o, name: name, born: m.now, lanes: make([]*lane, len(p.routes)), state: running, revision: 1,
+		events: make([]event, 0, len(p.tasks)),
+	}
+	g.enrol(0)
+	g.eachCatalog(func(c *catalog) { c.of(running).insert(g) })
 	for i := range g.tasks {
 		if g.tasks[i].waiting == 0 {
-			m.move(g, uint32(i), ready)
+			m.release(g, uint32(i))
 		}
 	}
 	return g
 }
 
-func (g *graph) status() status {
-	switch {
-	case g.counts[blocked]+g.counts[backingOff]+g.counts[ready]+g.counts[running] > 0:
-		return running
-	case g.cancelled:
-		return cancelled
-	case g.counts[failed] > 0:
-		return failed
-	case g.counts[cancelled] > 0:
-		return cancelled
+// enrol counts the tasks from first on, which are new and so blocked.
+func (g *graph) enrol(first int) {
+	g.counts[blocked] += uint32(len(g.tasks) - first)
+	g.census = append(g.census, make([][len(states)]uint16, (len(g.tasks)+censusSize-1)/censusSize-len(g.census))...)
+	for first < len(g.tasks) {
+		n := min(len(g.tasks)-first, censusSize-first%censusSize)
+		g.census[first/censusSize][blocked] += uint16(n)
+		first += n
 	}
-	return succeeded
 }
 
-// move alone changes a task's status. It keeps a task in its lane exactly while
-// it is ready, and gives it a timer exactly while it runs or backs off.
+// run returns a task's run for writing.
+func (g *graph) run(i uint32) *run {
+	if g.runs == nil {
+		g.runs = make([]run, len(g.tasks))
+		// A task is usually ready, running and done, once each.
+		g.events = slices.Grow(g.events, max(0, 3*len(g.tasks)+1-len(g.events)))
+	}
+	return &g.runs[i]
+}
+
+func (g *graph) attempt(i uint32) uint16 {
+	if g.runs == nil {
+		return 0
+	}
+	return g.runs[i].attempt
+}
+
+// move alone changes a task's status. It keeps a task in its lane exactly while it
+// is ready, gives it a timer exactly while it runs, is delayed or backs off, and
+// records each change of its State.
 func (m *Machine) move(g *graph, i uint32, to status) {
 	t := &g.tasks[i]
-	switch t.status {
+	from := t.status
+	switch from {
 	case ready:
 		g.dequeue(i)
-	case running, backingOff:
+	case running:
+		m.dropLease(&g.runs[i])
+	case delayed, backingOff:
 		m.timers.stop(g.runs[i].timer)
 	}
-	g.counts[t.status]--
+	census := &g.census[i/censusSize]
+	census[from]--
+	census[to]++
+	g.counts[from]--
 	g.counts[to]++
 	t.status = to
 	switch to {
 	case ready:
 		m.enqueue(g, i)
 	case running:
-		g.runs[i].timer = m.timers.start(m.now, g.policy(i).lease, g, i)
+		m.grantLease(g, i)
+	case delayed:
+		g.run(i).timer = m.timers.start(m.now, g.policy(i).delay, g, i)
 	case backingOff:
-		g.runs[i].timer = m.timers.start(m.now, backoff(g.runs[i].attempt), g, i)
+		g.runs[i].timer = m.timers.start(m.now, g.policy(i).wait(g.runs[i].attempt), g, i)
+	}
+	if from != to && to != delayed {
+		g.record(event{task: i, attempt: g.attempt(i), status: to})
 	}
 }
 
-// finish ends a task, and readies or skips the descendants that this decides.
-func (m *Machine) finish(g *graph, i uint32, outcome status) {
-	m.move(g, i, outcome)
-	if outcome == failed && len(g.failed) < maxListed {
+// release lets a task go whose trigger holds.
+func (m *Machine) release(g *graph, i uint32) {
+	if g.policy(i).delay > 0 {
+		m.move(g, i, delayed)
+	} else {
+		m.move(g, i, ready)
+	}
+}
+
+// finish ends a task that has spawned nothing, with all that follows from it.
+func (m *Machine) finish(g *graph, i uint32, end status) {
+	m.move(g, i, end)
+	if end == failed && len(g.failed) < maxListed {
 		g.failed = append(g.failed, i)
 	}
-	m.ended = append(m.ended[:0], i)
+	m.ended = append(m.ended, i)
+	m.propagate(g)
+}
+
+// propagate gives the tasks in m.ended their outcomes, and releases or skips the
+// descendants that this decides. It ends the graph if no task is left.
+func (m *Machine) propagate(g *graph) {
 	for next := 0; next < len(m.ended); next++ {
-		success := g.tasks[m.ended[next]].status == succeeded
-		for _, child := range g.children(m.ended[next]) {
-			t := &g.tasks[child]
-			if t.waiting--; t.status != blocked {
-				continue
+		i := m.ended[next]
+		t := &g.tasks[i]
+		f := g.families[i]
+		success := t.status == succeeded && (f == nil || !f.spoilt)
+		if t.outcome = failed; success {
+			t.outcome = succeeded
+		}
+		for _, children := range g.children(i) {
+			for _, child := range children {
+				if c := &g.tasks[child]; c.status == blocked {
+					c.waiting--
+					m.follow(g, child, g.policy(child).when.decide(success, c.waiting == 0), i)
+				}
 			}
-			to := g.policy(child).when.decide(success, t.waiting == 0)
-			if to != blocked {
-				m.move(g, child, to)
-			}
-			if to == skipped {
-				m.ended = append(m.ended, child)
+		}
+		if t.spawner != 0 {
+			f = g.families[t.spawner-1]
+			f.spoilt = f.spoilt || !success
+			if f.open--; f.open == 0 {
+				m.ended = append(m.ended, t.spawner-1)
 			}
 		}
 	}
-	if g.status().done() {
-		g.closeLanes()
+	m.ended = m.ended[:0]
+	g.conclude()
+}
+
+// follow carries out what a blocked task's trigger has decided on account of a parent.
+func (m *Machine) follow(g *graph, i uint32, decision status, parent uint32) {
+	switch t := &g.tasks[i]; {
+	case decision == ready:
+		m.release(g, i)
+	case decision == skipped:
+		m.move(g, i, skipped)
+		t.prev, m.ended = parent, append(m.ended, i)
+	case t.wide:
+		for parents := g.parents(i); g.outcomeFor(i, parents.at(t.next)) != blocked; {
+			t.next++
+		}
 	}
 }
 
-// decide returns what becomes of a blocked task when one of its parents ends.
+// admit applies the trigger of a new or reset task, some of whose parents may have
+// an outcome already. The caller propagates once it has admitted all.
+func (m *Machine) admit(g *graph, i uint32) {
+	t, parents := &g.tasks[i], g.parents(i)
+	t.waiting, t.next = parents.len(), 0
+	decision, cause := blocked, i
+	if t.waiting == 0 {
+		decision = ready
+	}
+	for k := uint32(0); k < parents.len() && decision == blocked; k++ {
+		cause = parents.at(k)
+		if outcome := g.outcomeFor(i, cause); outcome != blocked {
+			t.waiting--
+			decision = g.policy(i).when.decide(outcome == succeeded, t.waiting == 0)
+		}
+	}
+	m.follow(g, i, decision, cause)
+}
+
+// outcomeFor returns a parent's outcome as the task sees it. To those it spawned, a task has simply succeeded.
+func (g *graph) outcomeFor(i, parent uint32) status {
+	if g.tasks[i].spawnedBy(parent) {
+		return succeeded
+	}
+	return g.tasks[parent].outcome
+}
+
+// decide returns what becomes of a blocked task when one of its parents gets its outcome.
 func (t trigger) decide(success, lastParent bool) status {
 	switch {
 	case t == allSuccess && !success:
@@ -105,8 +221,35 @@ func (t trigger) decide(success, lastParent bool) status {
 	return ready
 }
 
+// conclude ends a running graph whose tasks have all ended.
+func (g *graph) conclude() {
+	if g.counts[blocked]+g.counts[delayed]+g.counts[backingOff]+g.counts[ready]+g.counts[running] > 0 {
+		return
+	}
+	switch {
+	case g.counts[failed] > 0 && !g.cancelled:
+		g.enter(failed)
+	case g.counts[cancelled] > 0:
+		g.enter(cancelled)
+	default:
+		g.enter(succeeded)
+	}
+	g.closeLanes()
+}
+
+// enter alone changes the state of a graph that has started.
+func (g *graph) enter(state status) {
+	g.eachCatalog(func(c *catalog) {
+		c.of(g.state).remove(g)
+		c.of(state).insert(g)
+	})
+	g.state = state
+	g.record(event{task: wholeGraph, status: state})
+}
+
+// cancelGraph gives no task an outcome, since none is left to see one.
 func (m *Machine) cancelGraph(g *graph) {
-	if g.status().done() {
+	if g.state.done() {
 		return
 	}
 	g.cancelled = true
@@ -115,5 +258,5 @@ func (m *Machine) cancelGraph(g *graph) {
 			m.move(g, uint32(i), cancelled)
 		}
 	}
-	g.closeLanes()
+	g.conclude()
 }

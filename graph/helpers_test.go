@@ -21,6 +21,7 @@ type user struct {
 	m     *Machine
 	agent *chain.Agent
 	room  int
+	quota int64
 }
 
 func newUser(t testing.TB) user {
@@ -37,7 +38,9 @@ func (u user) withRoom(room int) user {
 	return u
 }
 
-func (u user) apply(op []byte) []byte { return u.m.Apply(chain.Call{Agent: u.agent, Room: u.room}, op) }
+func (u user) apply(op []byte) []byte {
+	return u.m.Apply(chain.Call{Agent: u.agent, Room: u.room, Quota: u.quota}, op)
+}
 
 func result[T any](u user, op []byte) *T {
 	u.t.Helper()
@@ -56,6 +59,35 @@ func submitOp(t testing.TB, name string, tasks ...Task) []byte {
 	}
 	return op
 }
+
+func submitOps(t testing.TB, s Spec, partSize int) [][]byte {
+	t.Helper()
+	ops, err := SubmitOps(s, partSize)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ops
+}
+
+func addOp(t testing.TB, graph string, ifRevision uint64, tasks ...Task) []byte {
+	t.Helper()
+	op, err := AddOp(graph, tasks, ifRevision)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return op
+}
+
+func spawnOp(t testing.TB, c Claim, tasks ...Task) []byte {
+	t.Helper()
+	op, err := SpawnOp(c.Graph, c.Task, c.Token, []byte("done"), tasks)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return op
+}
+
+func (u user) used() int64 { return result[Usage](u, UsageOp()).Used }
 
 func (u user) submit(name string, tasks ...Task) *Submitted {
 	u.t.Helper()

@@ -46,6 +46,17 @@ func (p *plan) addID(id []byte, i uint32) bool {
 	return true
 }
 
+// reserveIDs makes room for so many tasks in all.
+func (p *plan) reserveIDs(tasks int) {
+	if 2*tasks <= len(p.ids.slots) {
+		return
+	}
+	p.ids = newIDIndex(tasks, p.ids.seed)
+	for i := range uint32(len(p.tasks)) {
+		p.addID(p.id(i), i)
+	}
+}
+
 func (p *plan) find(id []byte) (i uint32, ok bool) {
 	slot, _ := p.probe(id)
 	return *slot&positionMask - 1, *slot != 0

@@ -1,7 +1,7 @@
 package graph
 
 import (
-	"bytes"
+	"container/list"
 	"hash/maphash"
 	"strings"
 	"time"
@@ -16,6 +16,7 @@ type Machine struct {
 	orgs    map[string]*org
 	holders holders
 	timers  timers
+	uploads uploads
 	now     time.Duration
 	token   uint64 // the last one issued
 	turn    uint64 // the last one given to a lane
@@ -31,38 +32,42 @@ type Machine struct {
 
 var _ chain.Machine = (*Machine)(nil)
 
-// An org holds what belongs to one organisation. It exists from its first graph on.
-type org struct {
-	name    string
-	graphs  map[string]*graph
-	classes map[queueKey]*class
-	shelves map[queueKey]*shelf
-}
+// These do not compile unless the kinds stay clear of the ledger's.
+const (
+	_ = chain.FirstLedgerKind - 1 - opUsage
+	_ = chain.FirstLedgerKind - 1 - kindUsage
+)
 
 // New returns a machine without graphs, whose lease clock reads zero.
 func New() *Machine {
-	return &Machine{orgs: map[string]*org{}, seed: maphash.MakeSeed()}
+	return &Machine{
+		orgs:    map[string]*org{},
+		holders: holders{list: make([]holder, 1), index: map[agentID]uint32{}},
+		uploads: uploads{byKey: map[uploadKey]*list.Element{}},
+		seed:    maphash.MakeSeed(),
+	}
 }
 
 // Writes reports whether op could change the state.
 func (*Machine) Writes(op []byte) bool { return Writes(op) }
 
-// Deadline returns the time at which the next lease or backoff ends.
-func (m *Machine) Deadline() (at time.Duration, ok bool) { return m.timers.deadline() }
+// Deadline returns the time at which the next lease, delay or backoff ends, or staged parts expire.
+func (m *Machine) Deadline() (at time.Duration, ok bool) {
+	at, ok = m.timers.deadline()
+	if u := m.uploads.first(); u != nil && (!ok || u.due < at) {
+		return u.due, true
+	}
+	return at, ok
+}
 
-// Advance moves the lease clock forward, and ends the leases and backoffs that are due.
+// Advance moves the lease clock forward, and acts on every deadline that is due.
 func (m *Machine) Advance(now time.Duration) {
 	m.now = max(m.now, now)
-	for {
-		g, i, ok := m.timers.due(m.now)
-		if !ok {
-			return
-		}
-		if g.tasks[i].status == backingOff {
-			m.move(g, i, ready)
-		} else {
-			m.expire(g, i)
-		}
+	for u := m.uploads.first(); u != nil && u.due <= m.now; u = m.uploads.first() {
+		m.uploads.drop(u)
+	}
+	for g, i, ok := m.timers.due(m.now); ok; g, i, ok = m.timers.due(m.now) {
+		m.fire(g, i)
 	}
 }
 
@@ -80,43 +85,6 @@ func (m *Machine) Apply(call chain.Call, op []byte) []byte {
 	return result
 }
 
-// A request is a decoded operation. Its slices share the operation's memory.
-type request struct {
-	kind      byte
-	graph     []byte
-	name      []byte // a task's id, or a queue's name
-	number    uint64 // a token, or how many tasks to claim
-	payload   []byte // a graph's body, a result or a reason
-	permanent bool
-}
-
-func (q *request) read(op []byte) bool {
-	r := wire.NewReader(op)
-	q.kind, q.graph = r.Byte(), r.Bytes()
-	switch q.kind {
-	case opSubmit:
-		q.payload = r.Take(r.Len())
-	case opGetGraph:
-	case opCancel, opGetTask, opClaimable:
-		q.name = r.Bytes()
-	case opClaim, opRenew:
-		q.name, q.number = r.Bytes(), r.Uint()
-	case opComplete:
-		q.name, q.number, q.payload = r.Bytes(), r.Uint(), r.Bytes()
-	case opFail:
-		q.name, q.number, q.payload, q.permanent = r.Bytes(), r.Uint(), r.Bytes(), r.Bool()
-	default:
-		return false
-	}
-	return r.Done() == nil
-}
-
-var roles = [...]chain.Role{
-	opSubmit: chain.Submitter, opCancel: chain.Submitter,
-	opClaim: chain.Worker, opClaimable: chain.Worker, opComplete: chain.Worker, opFail: chain.Worker, opRenew: chain.Worker,
-	opGetGraph: chain.Reader, opGetTask: chain.Reader,
-}
-
 func (m *Machine) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 	var q request
 	if !q.read(op) {
@@ -130,102 +98,81 @@ func (m *Machine) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 		return nil, &refusal{cause: wrongRole, names: []string{string(roles[q.kind])}}
 	}
 	switch q.kind {
-	case opSubmit:
-		return m.submit(agent, &q)
 	case opClaim:
 		return m.claim(call, &q)
 	case opClaimable:
 		return m.claimable(agent, &q)
+	case opListGraphs:
+		return m.listGraphs(call, &q)
+	case opUsage:
+		return m.usage(call), nil
 	}
-
-	g, no := m.findGraph(agent, q.graph)
+	g, name, no := m.lookUp(agent, q.graph)
 	if no != nil {
 		return nil, no
 	}
-	if Writes(op) {
+	if g != nil && Writes(op) {
 		m.recent = g
 	}
+	result, no := m.applyToGraph(call, g, name, &q)
+	if no != nil {
+		return nil, no.in(name)
+	}
+	return result, nil
+}
+
+// applyToGraph runs an operation on the named graph, which is nil if it does not exist.
+func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *request) ([]byte, *refusal) {
 	switch {
-	case q.kind == opGetGraph:
-		return g.summary(), nil
+	case roles[q.kind] == chain.Submitter && !owns(call.Agent, name):
+	case q.kind == opSubmit:
+		return m.submit(call, name, q.body, false)
+	case q.kind == opStage || q.kind == opSeal:
+		return m.upload(call, name, q)
+	case q.kind == opWatch:
+		return m.watch(call, g, name, q)
+	case g == nil:
+	case q.kind == opAdd:
+		return m.add(call, g, q)
+	case q.kind == opRerun:
+		return m.rerun(call, g, q.number)
 	case q.kind == opCancel && len(q.name) == 0:
 		m.cancelGraph(g)
-		return m.transition(g, nil, g.status()), nil
+		return m.transition(g, nil, g.state), nil
+	case q.kind != opGetGraph && q.kind != opListTasks:
+		return m.applyToTask(call, g, q)
+	case !g.showsAll(call.Agent):
+	case q.kind == opGetGraph:
+		return g.appendSummary([]byte{kindSummary}, g.failed), nil
+	default:
+		return g.listTasks(call, q)
 	}
+	return nil, unseen(call.Agent, name)
+}
 
-	i, ok := g.find(q.name)
-	if !ok {
-		if no := idField.checkText(q.name); no != nil {
-			return nil, no.in(g.name)
-		}
-		return nil, (&refusal{cause: noTask}).in(g.name).at(q.name)
+func (m *Machine) applyToTask(call chain.Call, g *graph, q *request) ([]byte, *refusal) {
+	i, no := g.findTask(call.Agent, q.name)
+	if no != nil {
+		return nil, no
 	}
 	switch q.kind {
 	case opGetTask:
-		return m.taskInfo(g, i), nil
+		return m.taskInfo(call.Agent, g, i), nil
+	case opParents:
+		return g.listParents(call, i, q)
 	case opCancel:
 		if !g.tasks[i].status.done() {
 			m.finish(g, i, cancelled)
 		}
 	default:
-		if no := m.report(agent, g, i, &q); no != nil {
-			return nil, no.in(g.name).at(q.name)
+		if no := m.report(call, g, i, q); no != nil {
+			if no.task == "" { // else it is about a task that was to be spawned
+				no.at(q.name)
+			}
+			return nil, no
 		}
 	}
 	return m.transition(g, q.name, g.tasks[i].status), nil
-}
-
-// ownName returns a graph's name within the agent's organisation. It looks at no
-// state, so its refusals give away none.
-func ownName(agent *chain.Agent, full []byte) ([]byte, *refusal) {
-	org, name, no := splitName(full, graphField)
-	if no == nil && org != nil && string(org) != agent.Org {
-		no = &refusal{cause: otherOrg, graph: string(full)}
-	}
-	return name, no
-}
-
-func (m *Machine) findGraph(agent *chain.Agent, full []byte) (*graph, *refusal) {
-	if g := m.recent; g != nil && g.name == string(full) && g.org.name == agent.Org {
-		return g, nil
-	}
-	name, no := ownName(agent, full)
-	if no != nil {
-		return nil, no
-	}
-	if o := m.orgs[agent.Org]; o != nil {
-		if g := o.graphs[string(name)]; g != nil {
-			return g, nil
-		}
-	}
-	return nil, &refusal{cause: noGraph, graph: agent.Org + "/" + string(name)}
-}
-
-func (m *Machine) submit(agent *chain.Agent, q *request) ([]byte, *refusal) {
-	name, no := ownName(agent, q.graph)
-	if no != nil {
-		return nil, no
-	}
-	full := agent.Org + "/" + string(name)
-	p, no := readPlan(q.payload, m.seed)
-	if no != nil {
-		return nil, no.in(full)
-	}
-	o := m.orgs[agent.Org]
-	if o == nil {
-		o = &org{name: agent.Org, graphs: map[string]*graph{}, classes: map[queueKey]*class{}, shelves: map[queueKey]*shelf{}}
-		m.orgs[agent.Org] = o
-	}
-	old := o.graphs[string(name)]
-	if old == nil {
-		p.body = bytes.Clone(p.body)
-		o.graphs[full[len(agent.Org)+1:]] = m.start(o, full, &p)
-	} else if !old.same(&p) {
-		return nil, &refusal{cause: nameTaken, graph: full}
-	}
-	b := wire.AppendBytes(m.startReply(kindSubmitted), full)
-	b = wire.AppendInt(wire.AppendInt(b, len(p.tasks)), len(p.edges))
-	return m.endReply(wire.AppendBool(b, old == nil)), nil
 }
 
 func (m *Machine) transition(g *graph, task []byte, s status) []byte {

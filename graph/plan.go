@@ -2,69 +2,59 @@ package graph
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"hash/maphash"
-	"iter"
 	"slices"
-	"time"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 )
 
-// A plan is a submitted graph, checked and indexed. Ids, inputs and lists of
+// A plan is a graph's structure, checked and indexed. Ids, inputs and lists of
 // parents stay where they are in body.
 type plan struct {
-	body     []byte
-	routes   []route
-	policies []policy
-	tasks    []record
-	ids      idIndex
-	edges    []uint32 // every task's children, task after task
-}
-
-// A route says who may claim a task.
-type route struct {
-	queue string
-	needs []string // ascending
-}
-
-// A policy holds the settings that many tasks of a graph share.
-type policy struct {
-	lease    time.Duration
-	route    uint16
-	attempts uint16
-	when     trigger
+	body []byte
+	sharing
+	routes    []route
+	policies  []policy
+	tasks     []record
+	submitted int // how many of the tasks are in body
+	ids       idIndex
+	edges     []uint32 // those tasks' children among themselves, task after task
+	edgeCount int      // of all tasks
+	outside   [][]byte // the ids of the parents that a growth expects in its graph
+	growth    *growth  // nil until tasks are added
 }
 
 // A record is what a task costs before it runs. It holds no pointer, so the
 // collector never scans a graph's tasks.
 type record struct {
-	id, input  uint32 // offsets in body; the parents follow the input
-	inputLen   uint32
-	policy     uint32
-	children   uint32 // offset in edges
-	waiting    uint32 // parents that have not ended
-	prev, next uint32 // neighbours in its lane, while ready
+	id, input uint32 // offsets in its chunk; the parents follow the input
+	inputLen  uint32
+	policy    uint32
+	children  uint32 // offset in edges
+	waiting   uint32 // while blocked, the parents that have no outcome
+	// While ready, its neighbours in its lane. While blocked and wide, next is how many
+	// of its first parents have an outcome. Once skipped, prev is the parent that decided it.
+	prev, next uint32
+	spawner    uint32 // plus one, or zero
+	chunk      uint16 // of the growth's arena plus one, or zero for body
 	idLen      uint8
 	status     status
+	// outcome is what its children see: blocked until it and all that it spawned
+	// have ended, then succeeded if they all did, else failed.
+	outcome status
+	wide    bool // it has more parents than a get looks at
 }
 
-// splitName checks a graph's name. The organisation is nil if the name has none.
-func splitName(full []byte, f field) (org, name []byte, no *refusal) {
-	slash := bytes.IndexByte(full, '/')
-	if slash < 0 {
-		return nil, full, f.checkText(full)
-	}
-	org, name = full[:slash], full[slash+1:]
-	return org, name, cmp.Or(orgField.checkText(org), f.checkText(name))
-}
+func (t *record) spawnedBy(i uint32) bool { return t.spawner == i+1 }
 
-// readPlan checks and indexes three lists, each behind its length:
+// readPlan checks and indexes these lists, each behind its length:
 //
-//	routes:   queue, needs in ascending order
-//	policies: index of a route, trigger, lease, attempts
+//	workers, readers: organisations in ascending order
+//	routes:   queue, needs in ascending order, priority, workers, readers
+//	policies: index of a route, trigger, lease, timeout, backoff, delay, attempts
 //	tasks:    id, index of a policy, input, indexes of parents in ascending order
+//	outside:  ids, whose indexes follow those of the tasks
 //
 // The plan shares body's memory.
 func readPlan(body []byte, seed maphash.Seed) (p plan, no *refusal) {
@@ -83,14 +73,10 @@ func readPlan(body []byte, seed maphash.Seed) (p plan, no *refusal) {
 	return p, no
 }
 
-// The fewest bytes that an entry of each list takes.
-const (
-	minRouteSize  = 3
-	minPolicySize = 4
-	minTaskSize   = 4
-)
-
 func (p *plan) readTables(r *wire.Reader) (no *refusal) {
+	if p.sharing, no = readSharing(r); no != nil {
+		return no
+	}
 	n := r.Count(MaxGraph, minRouteSize)
 	if no := routesField.check(int64(n)); no != nil {
 		return no
@@ -110,81 +96,73 @@ func (p *plan) readTables(r *wire.Reader) (no *refusal) {
 	return nil
 }
 
-func readRoute(r *wire.Reader) (route, *refusal) {
-	queue, n := r.Bytes(), r.Count(MaxGraph, 1)
-	if no := cmp.Or(queueField.checkText(queue), needsField.check(int64(n))); no != nil {
-		return route{}, no
-	}
-	if string(queue) == AnyQueue {
-		return route{}, &refusal{cause: reservedQueue}
-	}
-	rt := route{queue: string(queue), needs: make([]string, n)}
-	for i := range rt.needs {
-		need := r.Bytes()
-		if no := needField.checkText(need); no != nil {
-			return route{}, no
-		}
-		if rt.needs[i] = string(need); i > 0 && rt.needs[i] <= rt.needs[i-1] {
-			return route{}, &refusal{cause: malformed}
-		}
-	}
-	return rt, nil
-}
-
-func readPolicy(r *wire.Reader, routes int) (policy, *refusal) {
-	route, when, lease, attempts := r.Uint(), r.Int(len(triggers)-1), int64(r.Uint()), int64(r.Uint())
-	if route >= uint64(routes) {
-		return policy{}, &refusal{cause: malformed}
-	}
-	return policy{lease: time.Duration(lease), route: uint16(route), attempts: uint16(attempts), when: trigger(when)},
-		cmp.Or(leaseField.check(lease), attemptsField.check(attempts))
-}
-
 func (p *plan) readTasks(r *wire.Reader, seed maphash.Seed) *refusal {
+	const minTaskSize = 4
 	n := r.Count(MaxGraph, minTaskSize)
 	if no := tasksField.check(int64(n)); no != nil {
 		return no
 	}
-	p.tasks, p.ids = make([]record, n), newIDIndex(n, seed)
-	edges, inOrder := 0, true
+	p.tasks, p.submitted, p.ids = make([]record, n), n, newIDIndex(n, seed)
+	inner, highest, inOrder := 0, 0, true
 	for i := range p.tasks {
 		t := &p.tasks[i]
-		id := r.Bytes()
-		if no := idField.checkText(id); no != nil {
+		if no := p.readTask(r, uint32(i)); no != nil {
 			return no
 		}
-		t.id, t.idLen = uint32(len(p.body)-r.Len()-len(id)), uint8(len(id))
-		if !p.addID(id, uint32(i)) {
-			return (&refusal{cause: duplicateTask}).at(id)
+		count := r.Count(MaxTasks, parentSize)
+		if count == 0 {
+			continue
 		}
-		policy, input := r.Uint(), r.Bytes()
-		if policy >= uint64(len(p.policies)) {
-			return &refusal{cause: malformed}
-		}
-		if no := inputField.check(int64(len(input))); no != nil {
-			return no.at(id)
-		}
-		t.policy, t.input, t.inputLen = uint32(policy), uint32(len(p.body)-r.Len()-len(input)), uint32(len(input))
-
-		parents, last := r.Int(n), -1
-		for range parents {
-			parent := r.Int(n - 1)
-			if parent <= last {
+		last := -1
+		for parent := range parentList(r.Take(count * parentSize)).all {
+			if int(parent) <= last {
 				return &refusal{cause: malformed}
 			}
-			p.tasks[parent].children++
-			last = parent
+			if last = int(parent); last < n {
+				p.tasks[parent].children++
+				t.waiting++
+				inOrder = inOrder && last < i
+			}
 		}
-		t.waiting, edges, inOrder = uint32(parents), edges+parents, inOrder && last < i
+		t.wide = count > maxParentsSeen
+		p.edgeCount, inner, highest = p.edgeCount+count, inner+int(t.waiting), max(highest, last)
 	}
-	if edges == 0 || r.Err() != nil {
+	p.outside = make([][]byte, r.Count(MaxTasks, 2))
+	for i := range p.outside {
+		p.outside[i] = r.Bytes()
+	}
+	if highest >= n+len(p.outside) {
+		return &refusal{cause: malformed}
+	}
+	if inner == 0 || r.Err() != nil {
 		return nil
 	}
-	p.linkChildren(edges)
+	p.linkChildren(inner)
 	if inOrder {
 		return nil // parents that all come before their children cannot form a cycle
 	}
 	return p.findCycle()
+}
+
+// readTask reads a task up to its parents.
+func (p *plan) readTask(r *wire.Reader, i uint32) *refusal {
+	t, id := &p.tasks[i], r.Bytes()
+	if no := idField.checkText(id); no != nil {
+		return no
+	}
+	t.id, t.idLen = uint32(len(p.body)-r.Len()-len(id)), uint8(len(id))
+	if !p.addID(id, i) {
+		return (&refusal{cause: duplicateTask}).at(id)
+	}
+	policy, input := r.Uint(), r.Bytes()
+	if policy >= uint64(len(p.policies)) {
+		return &refusal{cause: malformed}
+	}
+	if no := inputField.check(int64(len(input))); no != nil {
+		return no.at(id)
+	}
+	t.policy, t.input, t.inputLen = uint32(policy), uint32(len(p.body)-r.Len()-len(input)), uint32(len(input))
+	return nil
 }
 
 // linkChildren fills edges, and turns each task's count of children into an offset.
@@ -196,126 +174,131 @@ func (p *plan) linkChildren(edges int) {
 		p.tasks[i].children = end
 	}
 	for i := len(p.tasks) - 1; i >= 0; i-- {
-		for parent := range p.parents(uint32(i)) {
+		for parent := range p.parents(uint32(i))[:p.tasks[i].waiting*parentSize].all {
 			p.tasks[parent].children--
 			p.edges[p.tasks[parent].children] = uint32(i)
 		}
 	}
 }
 
+func (p *plan) chunk(t *record) []byte {
+	if t.chunk == 0 {
+		return p.body
+	}
+	return p.growth.tasks[t.chunk-1]
+}
+
 func (p *plan) id(i uint32) []byte {
 	t := &p.tasks[i]
-	return p.body[t.id : t.id+uint32(t.idLen)]
+	return p.chunk(t)[t.id : t.id+uint32(t.idLen)]
 }
 
 func (p *plan) input(i uint32) []byte {
 	t := &p.tasks[i]
-	return p.body[t.input : t.input+t.inputLen]
+	return p.chunk(t)[t.input : t.input+t.inputLen]
 }
 
 func (p *plan) policy(i uint32) *policy { return &p.policies[p.tasks[i].policy] }
 
-// children are in the order of submission.
-func (p *plan) children(i uint32) []uint32 {
-	if int(i) == len(p.tasks)-1 {
+func (p *plan) route(i uint32) *route { return &p.routes[p.policy(i).route] }
+
+// firstChildren returns the children that were submitted together with the task.
+func (p *plan) firstChildren(i uint32) []uint32 {
+	switch {
+	case int(i) >= p.submitted:
+		return nil
+	case int(i) == p.submitted-1:
 		return p.edges[p.tasks[i].children:]
 	}
 	return p.edges[p.tasks[i].children:p.tasks[i+1].children]
 }
 
-// parents are in the order of submission.
-func (p *plan) parents(i uint32) iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		rest := p.body[p.tasks[i].input+p.tasks[i].inputLen:]
-		count, size := binary.Uvarint(rest)
-		for range count {
-			rest = rest[size:]
-			var parent uint64
-			parent, size = binary.Uvarint(rest)
-			if !yield(uint32(parent)) {
-				return
-			}
-		}
+// children returns the tasks that wait for this one, in the order of submission.
+// Those that it spawned do not.
+func (p *plan) children(i uint32) [2][]uint32 {
+	if p.growth == nil {
+		return [2][]uint32{p.firstChildren(i)}
+	}
+	return [2][]uint32{p.firstChildren(i), p.growth.children[i]}
+}
+
+// A parentList holds ascending indexes of tasks. They have a fixed width, so that a page can start anywhere.
+type parentList []byte
+
+const (
+	parentSize = 3
+	_          = uint(1<<(8*parentSize) - MaxTasks) // does not compile unless every index fits
+)
+
+func (p *plan) parents(i uint32) parentList {
+	t := &p.tasks[i]
+	rest := p.chunk(t)[t.input+t.inputLen:]
+	count, size := binary.Uvarint(rest)
+	return rest[size:][:count*parentSize]
+}
+
+func appendParents(b []byte, parents []uint32) []byte {
+	b = wire.AppendInt(b, len(parents))
+	for _, i := range parents {
+		b = append(b, byte(i), byte(i>>8), byte(i>>16))
+	}
+	return b
+}
+
+func (l parentList) len() uint32 { return uint32(len(l) / parentSize) }
+
+func (l parentList) at(k uint32) uint32 {
+	b := l[k*parentSize:][:parentSize]
+	return uint32(b[0]) | uint32(b[1])<<8 | uint32(b[2])<<16
+}
+
+func (l parentList) all(yield func(uint32) bool) {
+	for k := uint32(0); k < l.len() && yield(l.at(k)); {
+		k++
 	}
 }
 
-// maxCycleShown is how many of a cycle's tasks a refusal names.
-const maxCycleShown = 32
-
-func (p *plan) findCycle() *refusal {
-	// Peel off every task whose parents can all run. What is left is on a cycle or behind one.
-	waiting := make([]uint32, len(p.tasks))
-	peeled := make([]uint32, 0, len(p.tasks))
-	for i := range p.tasks {
-		if waiting[i] = p.tasks[i].waiting; waiting[i] == 0 {
-			peeled = append(peeled, uint32(i))
-		}
+// mapped appends each parent's new index to buffer, in ascending order.
+func (l parentList) mapped(buffer, index []uint32) []uint32 {
+	for parent := range l.all {
+		buffer = append(buffer, index[parent])
 	}
-	for next := 0; next < len(peeled); next++ {
-		for _, child := range p.children(peeled[next]) {
-			if waiting[child]--; waiting[child] == 0 {
-				peeled = append(peeled, child)
-			}
-		}
-	}
-	if len(peeled) == len(p.tasks) {
-		return nil
-	}
-
-	// Each task that is left has a parent that is left, so a walk upwards must meet itself.
-	path, seen := peeled[:0], make([]bool, len(p.tasks))
-	at := uint32(slices.IndexFunc(waiting, func(n uint32) bool { return n > 0 }))
-	for !seen[at] {
-		path, seen[at] = append(path, at), true
-		for parent := range p.parents(at) {
-			if waiting[parent] > 0 {
-				at = parent
-				break
-			}
-		}
-	}
-	path = path[slices.Index(path, at):]
-	no := &refusal{cause: cycle, got: int64(len(path))}
-	for _, i := range path[:min(len(path), maxCycleShown)] {
-		no.names = append(no.names, string(p.id(i)))
-	}
-	return no
+	slices.Sort(buffer)
+	return slices.Compact(buffer)
 }
 
-// same reports whether two plans differ in nothing but order.
-func (p *plan) same(q *plan) bool {
-	if bytes.Equal(p.body, q.body) {
-		return true
-	}
-	if len(p.tasks) != len(q.tasks) || len(p.edges) != len(q.edges) {
-		return false
-	}
-	inP := make([]uint32, len(q.tasks))
+// sameSubmission reports whether q differs in nothing but order from what p was submitted as.
+func (p *plan) sameSubmission(q *plan) bool {
+	return bytes.Equal(p.body, q.body) || p.submitted == len(q.tasks) && p.sharing.equal(q.sharing) && p.holds(q, nil, p.submitted)
+}
+
+// holds reports whether each of q's tasks is among p's first few, with the same
+// input, settings and parents. q's outside parents are at the given indexes.
+func (p *plan) holds(q *plan, outside []uint32, first int) bool {
+	index := make([]uint32, len(q.tasks), len(q.tasks)+len(outside))
 	for j := range uint32(len(q.tasks)) {
 		i, ok := p.find(q.id(j))
-		if !ok || !bytes.Equal(p.input(i), q.input(j)) || !p.samePolicy(i, q, j) {
+		if !ok || int(i) >= first || !bytes.Equal(p.input(i), q.input(j)) || !p.route(i).equal(q.route(j)) {
 			return false
 		}
-		inP[j] = i
-	}
-	// The plans have equally many edges, so it is enough that p has each of q's.
-	parentOf := make([]uint32, len(p.tasks))
-	for j, i := range inP {
-		for parent := range p.parents(i) {
-			parentOf[parent] = i + 1
+		theirs := *q.policy(j)
+		if theirs.route = p.policy(i).route; theirs != *p.policy(i) {
+			return false
 		}
-		for parent := range q.parents(uint32(j)) {
-			if parentOf[inP[parent]] != i+1 {
+		index[j] = i
+	}
+	index = append(index, outside...)
+	var theirs []uint32
+	for j := range uint32(len(q.tasks)) {
+		ours := p.parents(index[j])
+		if theirs = q.parents(j).mapped(theirs[:0], index); len(theirs) != int(ours.len()) {
+			return false
+		}
+		for k, parent := range theirs {
+			if ours.at(uint32(k)) != parent {
 				return false
 			}
 		}
 	}
 	return true
-}
-
-func (p *plan) samePolicy(i uint32, q *plan, j uint32) bool {
-	a, b := p.policy(i), q.policy(j)
-	ra, rb := &p.routes[a.route], &q.routes[b.route]
-	return a.when == b.when && a.lease == b.lease && a.attempts == b.attempts &&
-		ra.queue == rb.queue && slices.Equal(ra.needs, rb.needs)
 }

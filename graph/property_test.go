@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +23,11 @@ type trial struct {
 	machine, twin *Machine
 	results       hash.Hash
 	claims        []heldClaim
+	watchers      map[*modelGraph]*watcher
+	quota         int64            // of the next operation
+	fixed         map[string]int64 // each organisation's charge for graphs and parts
+	outcomes      map[string]int   // how often each kind of write met each verdict
+	names         int
 }
 
 type heldClaim struct {
@@ -34,174 +39,311 @@ var trialAgents = []*chain.Agent{
 	newAgent("acme", "ann", chain.Admin),
 	newAgent("acme", "bob", chain.Admin, "gpu"),
 	newAgent("acme", "cy", chain.Admin, "prod", "gpu"),
-	newAgent("brix", "dee", chain.Admin, "gpu", "prod"),
+	newAgent("brix", "ann", chain.Admin, "gpu", "prod"),
+	newAgent("cole", "dee", chain.Admin, "gpu"),
 }
 
 func pick[T any](tr *trial, from ...T) T { return from[tr.rng.IntN(len(from))] }
 
+func (tr *trial) oneIn(n int) bool { return tr.rng.IntN(n) == 0 }
+
 func (tr *trial) apply(agent *chain.Agent, op []byte) (any, error) {
-	call, mine := chain.Call{Agent: agent, Room: ampleRoom}, bytes.Clone(op)
+	fresh := *agent
+	call, mine := chain.Call{Agent: &fresh, Room: ampleRoom, Quota: tr.quota}, bytes.Clone(op)
 	got := tr.machine.Apply(call, mine)
 	clear(mine) // the machine may keep no reference to it
 	if !bytes.Equal(got, tr.twin.Apply(call, op)) {
 		tr.Fatalf("two machines disagree on %x", op)
 	}
 	tr.results.Write(got)
-	return DecodeResult(got)
+	tr.quota = 0
+	v, err := DecodeResult(got)
+	tr.outcomes[fmt.Sprint(op[0], errors.Unwrap(err))]++
+	return v, err
 }
 
-func (tr *trial) must(agent *chain.Agent, op []byte) any {
+// expect wants a refusal of that kind, or none.
+func (tr *trial) expect(agent *chain.Agent, op []byte, want error) any {
+	tr.Helper()
 	v, err := tr.apply(agent, op)
-	if err != nil {
-		tr.Fatal(err)
+	if !errors.Is(err, want) {
+		tr.Fatalf("operation %d by %s: got %+v, %v; want %v", op[0], holderName(agent), v, err, want)
 	}
 	return v
 }
 
-func (tr *trial) submit() {
-	agent := pick(tr, trialAgents...)
-	g := &modelGraph{org: agent.Org, name: fmt.Sprint("g", len(tr.model.graphs))}
-	tasks, density := make([]Task, 1+tr.rng.IntN(12)), tr.rng.IntN(3)
+func (g *modelGraph) owner() *chain.Agent { return newAgent(g.org, "owner", chain.Submitter) }
+
+func (tr *trial) orgs() []string {
+	return pick(tr, nil, nil, nil, nil, []string{"brix"}, []string{"cole", "acme", "brix"})
+}
+
+// newTasks returns tasks in any order, whose parents are among them or in the graph.
+func (tr *trial) newTasks(g *modelGraph, n int) []Task {
+	var ids []string
+	for _, t := range g.tasks {
+		ids = append(ids, t.ID)
+	}
+	tasks, density := make([]Task, n), tr.rng.IntN(3)
 	for i := range tasks {
 		tasks[i] = Task{
-			ID: fmt.Sprint("t", i), Input: fmt.Append(nil, tr.rng.Uint32()), When: pick(tr, triggers[:]...),
-			Queue: pick(tr, DefaultQueue, DefaultQueue, "ops"), Needs: pick(tr, nil, nil, nil, []string{"gpu"}, []string{"prod", "gpu"}),
+			ID: fmt.Sprint("t", len(ids)), Input: bytes.Repeat(fmt.Append(nil, tr.rng.Uint32()), 20), When: pick(tr, triggers[:]...),
+			Queue: pick(tr, DefaultQueue, DefaultQueue, "ops"), Priority: pick(tr, 0, 0, 0, -3, 7),
+			Needs: pick(tr, nil, nil, nil, nil, nil, nil, []string{"gpu"}, []string{"prod", "acme/gpu"}, []string{"brix/gpu"}),
 			Lease: pick(tr, 2*time.Second, 5*time.Second, time.Minute), Attempts: 1 + tr.rng.IntN(3),
+			Timeout: pick(tr, 0, 0, 3*time.Second), Backoff: pick(tr, time.Second, 300*time.Millisecond), Delay: pick(tr, 0, 0, 0, time.Second),
+			Workers: tr.orgs(), Readers: tr.orgs(),
 		}
-		for range min(i, tr.rng.IntN(2*density+1)) {
-			tasks[i].After = append(tasks[i].After, tasks[tr.rng.IntN(i)].ID)
+		for range min(len(ids), tr.rng.IntN(2*density+1)) {
+			tasks[i].After = append(tasks[i].After, pick(tr, ids...))
 		}
-		g.tasks = append(g.tasks, &modelTask{Task: tasks[i], state: Blocked})
+		ids = append(ids, tasks[i].ID)
+	}
+	return tr.shuffled(tasks)
+}
+
+func (tr *trial) shuffled(tasks []Task) []Task {
+	tasks = slices.Clone(tasks)
+	tr.rng.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
+	return tasks
+}
+
+// send stages a graph's parts, if it has any, in any order and some twice, and returns its last operation.
+func (tr *trial) send(g *modelGraph, s Spec) (last []byte, staged bool) {
+	ops := submitOps(tr, s, pick(tr, 0, MinPartSize))
+	parts := ops[:len(ops)-1]
+	for _, k := range tr.rng.Perm(2 * len(parts)) {
+		tr.expect(g.owner(), parts[k%len(parts)], nil)
+	}
+	return ops[len(parts)], len(parts) > 0
+}
+
+func (tr *trial) submit() {
+	tr.names++
+	g := &modelGraph{org: pick(tr, trialAgents[:4]...).Org}
+	g.Spec = Spec{Name: fmt.Sprint(g.org, "/", pick(tr, "a", "b"), tr.names), Tasks: tr.newTasks(g, 1+tr.rng.IntN(10)), Workers: tr.orgs(), Readers: tr.orgs()}
+	last, staged := tr.send(g, g.Spec)
+	tr.expect(g.owner(), GetGraphOp(g.Name), ErrNotFound)
+	if staged && len(tr.model.graphs) > 0 && tr.oneIn(4) {
+		tr.model.staged[g.Name] = tr.model.now + PartLifetime
+		return
 	}
 	for _, created := range []bool{true, false} {
-		tr.rng.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
-		if got := tr.must(agent, submitOp(tr, g.name, tasks...)).(*Submitted); got.Created != created {
+		if got := tr.expect(g.owner(), last, nil).(*Submitted); got.Created != created {
 			tr.Fatalf("got %+v", got)
 		}
 	}
-	g.settle()
+	g.extend(g.Tasks, nil)
 	tr.model.graphs = append(tr.model.graphs, g)
 }
 
-func (tr *trial) claim() {
-	agent, limit := pick(tr, trialAgents...), pick(tr, 1, 1, 2, 4, 20)
-	f := Filter{Queue: pick(tr, DefaultQueue, "ops", AnyQueue), Graph: pick(tr, "", "", pick(tr, tr.model.graphs...).name)}
-	allowed := tr.model.claimable(agent, f)
-	anything := tr.must(agent, ClaimableOp(f)).(*Claimable).Any
-	claims := tr.must(agent, ClaimOp(f, limit)).(*Claims).Claims
+func (tr *trial) submitAgain(g *modelGraph) {
+	s := g.Spec
+	s.Tasks = tr.shuffled(s.Tasks)
+	last, _ := tr.send(g, s)
+	if got := tr.expect(g.owner(), last, nil).(*Submitted); got.Created || got.Tasks != len(s.Tasks) {
+		tr.Fatalf("got %+v", got)
+	}
+}
+
+func (tr *trial) add(g *modelGraph) {
+	tasks, ifRevision := tr.newTasks(g, 1+tr.rng.IntN(3)), pick(tr, 0, g.revision, g.revision, g.revision+1)
+	want := g.add(tasks, ifRevision)
+	got := tr.expect(g.owner(), addOp(tr, g.Name, ifRevision, tasks...), want)
+	if want != nil {
+		return
+	}
+	again := tr.expect(g.owner(), addOp(tr, g.Name, ifRevision, tr.shuffled(tasks)...), nil).(*Revised)
+	if got := got.(*Revised); got.Tasks != len(tasks) || got.Revision != g.revision || again.Tasks != 0 || again.Revision != g.revision {
+		tr.Fatalf("got %+v, then %+v", got, again)
+	}
+}
+
+func (tr *trial) rerun(g *modelGraph) {
+	ifRevision := pick(tr, 0, g.revision, g.revision, g.revision-1)
+	reset, want := g.rerun(ifRevision)
+	if got, ok := tr.expect(g.owner(), RerunOp(g.Name, ifRevision), want).(*Revised); ok && (got.Tasks != reset || got.Revision != g.revision) {
+		tr.Fatalf("got %+v, want %d reset at revision %d", got, reset, g.revision)
+	}
+}
+
+func (tr *trial) claim(g *modelGraph) {
+	agent, limit, queue := pick(tr, trialAgents...), pick(tr, 1, 1, 2, 4, 20), pick(tr, DefaultQueue, "ops", AnyQueue)
+	f := pick(tr, Filter{Queue: queue}, Filter{Queue: g.org + "/" + queue}, Filter{Queue: queue, Graph: g.Name})
+	owner := g.org
+	if f == (Filter{Queue: queue}) {
+		owner = agent.Org
+	}
+	allowed := tr.model.claimable(agent, owner, queue, f.Graph)
+	anything := tr.expect(agent, ClaimableOp(f), nil).(*Claimable).Any
+	claims := tr.expect(agent, ClaimOp(f, limit), nil).(*Claims).Claims
 	if anything != (len(allowed) > 0) || len(claims) != min(limit, len(allowed)) {
 		tr.Fatalf("%d tasks are ready, but claimable is %v and a claim of %d got %d", len(allowed), anything, limit, len(claims))
 	}
 	for _, c := range claims {
 		t := allowed[c.Graph+" "+c.Task]
 		if t == nil || t.state != Ready {
-			tr.Fatalf("%s may not take %+v", agent.Name, c)
+			tr.Fatalf("%s may not take %+v", holderName(agent), c)
+		}
+		for _, other := range allowed {
+			if other.state == Ready && other.Priority > t.Priority {
+				tr.Fatalf("%+v was taken before %+v", t, other)
+			}
 		}
 		tr.model.begin(t, agent)
-		if c.Token != t.token || c.Attempt != t.attempt || c.Lease != t.Lease || !bytes.Equal(c.Input, t.Input) {
+		if c.Token != t.token || c.Attempt != t.attempt || c.Lease != t.Lease || c.Timeout != t.Timeout ||
+			!bytes.Equal(c.Input, t.Input) || string(c.Checkpoint) != t.checkpoint {
 			tr.Fatalf("got %+v, want %+v", c, t)
 		}
 		tr.claims = append(tr.claims, heldClaim{c, agent})
 	}
 }
 
-// report acts on a recent claim, which may be over, and now and then as another agent.
-func (tr *trial) report() {
+// report acts on a recent claim, which may be over, and now and then as another agent or without quota.
+func (tr *trial) report() (spawned bool) {
 	if len(tr.claims) == 0 {
-		return
+		return false
 	}
-	c := pick(tr, tr.claims[max(0, len(tr.claims)-6):]...)
-	if c.agent.Org == "acme" && tr.rng.IntN(10) == 0 {
-		c.agent = trialAgents[0]
+	r := modelReport{
+		heldClaim: pick(tr, tr.claims[max(0, len(tr.claims)-pick(tr, 3, 6, 40)):]...), text: strings.Repeat("x", tr.rng.IntN(9)),
+		kind: pick(tr, opComplete, opComplete, opSpawn, opFail, opFail, opRenew, opCheckpoint), permanent: tr.oneIn(4), full: tr.oneIn(8),
 	}
-	kind, text, permanent := pick(tr, opComplete, opComplete, opFail, opRenew), fmt.Sprint(tr.rng.Uint64()), tr.rng.IntN(4) == 0
+	if tr.oneIn(10) {
+		r.agent = pick(tr, trialAgents...)
+	}
+	g := tr.model.graphs[slices.IndexFunc(tr.model.graphs, func(g *modelGraph) bool { return g.Name == r.Graph })]
+	r.spawn = tr.newTasks(g, 1+tr.rng.IntN(3))
+	if tr.oneIn(3) {
+		r.spawn[0].After = append(r.spawn[0].After, r.Task)
+	}
+	spawn, err := SpawnOp(r.Graph, r.Task, r.Token, []byte(r.text), r.spawn)
+	if err != nil {
+		tr.Fatal(err)
+	}
 	op := map[byte][]byte{
-		opComplete: CompleteOp(c.Graph, c.Task, c.Token, []byte(text)),
-		opFail:     FailOp(c.Graph, c.Task, c.Token, text, permanent),
-		opRenew:    renew(c.Claim),
-	}[kind]
-	g := tr.model.graphs[slices.IndexFunc(tr.model.graphs, func(g *modelGraph) bool { return g.org+"/"+g.name == c.Graph })]
-	want := tr.model.report(c.agent, g.task(c.Task), kind, c.Token, text, permanent)
-	g.settle()
-	if got, err := tr.apply(c.agent, op); !errors.Is(err, want) || err == nil && got.(*Transition).State != g.task(c.Task).state {
-		tr.Fatalf("got %+v, %v; want %+v, %v", got, err, g.task(c.Task), want)
+		opComplete:   CompleteOp(r.Graph, r.Task, r.Token, []byte(r.text)),
+		opFail:       FailOp(r.Graph, r.Task, r.Token, r.text, r.permanent),
+		opCheckpoint: CheckpointOp(r.Graph, r.Task, r.Token, []byte(r.text)),
+		opRenew:      renew(r.Claim),
+		opSpawn:      spawn,
+	}[r.kind]
+	if r.full {
+		tr.quota = 1
 	}
+	revision := g.revision
+	if got, ok := tr.expect(r.agent, op, tr.model.report(g, r)).(*Transition); ok && got.State != g.task(r.Task).state {
+		tr.Fatalf("got %+v, want %+v", got, g.task(r.Task))
+	}
+	return g.revision != revision
 }
 
 func (tr *trial) cancel(g *modelGraph, id string) {
 	g.cancel(id)
-	tr.must(newAgent(g.org, "owner", chain.Submitter), CancelOp(g.name, id))
+	tr.expect(g.owner(), CancelOp(g.Name, id), nil)
 }
 
-func (tr *trial) compare(g *modelGraph) {
-	reader := newAgent(g.org, "reader", chain.Reader)
-	state, counts := g.summary()
-	if got := tr.must(reader, GetGraphOp(g.name)).(*Summary); got.State != state || !maps.Equal(got.Counts, counts) {
-		tr.Fatalf("got %+v, want %s with %v", got, state, counts)
-	}
-	for _, t := range g.tasks {
-		got := tr.must(reader, GetTaskOp(g.name, t.ID)).(*TaskInfo)
-		waiting, _, _ := g.parents(t)
-		if t.state != Blocked || t.attempt > 0 {
-			waiting = 0
-		}
-		if got.State != t.state || got.Attempt != t.attempt || string(got.Result) != t.result || got.Reason != t.reason ||
-			got.Waiting != waiting || got.Remaining != max(0, t.due-tr.model.now) {
-			tr.Fatalf("got %+v, want %+v", got, t)
-		}
-	}
+func (tr *trial) fence(agent *chain.Agent) {
+	tr.model.fence(agent)
+	tr.machine.Fence(agent.Org, agent.Name)
+	tr.twin.Fence(agent.Org, agent.Name)
 }
 
-func playTrial(t *testing.T, seed uint64, results hash.Hash) {
-	tr := &trial{T: t, rng: rand.New(rand.NewPCG(seed, 0)), machine: New(), twin: New(), results: results}
+func (tr *trial) advance(by time.Duration) {
+	tr.model.advance(tr.model.now + by)
+	tr.machine.Advance(tr.model.now)
+	tr.twin.Advance(tr.model.now)
+}
+
+// step does one thing, and reports whether that may change what is charged for graphs and parts.
+func (tr *trial) step() (stores bool) {
+	switch n, g := tr.rng.IntN(200), pick(tr, tr.model.graphs...); {
+	case n < 4:
+		tr.submit()
+		return true
+	case n < 10:
+		tr.add(g)
+		return true
+	case n < 11:
+		tr.advance(PartLifetime / 2)
+		return true
+	case n < 13:
+		tr.submitAgain(g)
+	case n < 60:
+		tr.claim(g)
+	case n < 160:
+		return tr.report()
+	case n < 180:
+		staged := len(tr.model.staged)
+		tr.advance(time.Duration(tr.rng.IntN(5)) * time.Second / 2)
+		return len(tr.model.staged) != staged
+	case n < 183:
+		tr.fence(pick(tr, trialAgents...))
+	case n < 192:
+		tr.rerun(g)
+	case n < 197:
+		tr.cancel(g, pick(tr, g.tasks...).ID)
+	default:
+		tr.cancel(g, "")
+	}
+	return false
+}
+
+func playTrial(t *testing.T, seed uint64, results hash.Hash, outcomes map[string]int) {
+	tr := &trial{
+		T: t, rng: rand.New(rand.NewPCG(seed, 0)), machine: New(), twin: New(), results: results, outcomes: outcomes,
+		model: model{staged: map[string]time.Duration{}}, watchers: map[*modelGraph]*watcher{}, fixed: map[string]int64{},
+	}
 	tr.submit()
-	for range 300 {
-		switch n, g := tr.rng.IntN(100), pick(tr, tr.model.graphs...); {
-		case n < 4:
-			tr.submit()
-		case n < 30:
-			tr.claim()
-		case n < 82:
-			tr.report()
-		case n < 95:
-			tr.model.advance(tr.model.now + time.Duration(tr.rng.IntN(5))*time.Second/2)
-			tr.machine.Advance(tr.model.now)
-			tr.twin.Advance(tr.model.now)
-		case n < 99:
-			tr.cancel(g, pick(tr, g.tasks...).ID)
-		default:
-			tr.cancel(g, "")
+	for stores, steps := true, 0; steps < 300; stores, steps = tr.step(), steps+1 {
+		for _, g := range tr.model.graphs {
+			tr.model.settle(g)
+			tr.follow(g)
 		}
-		tr.compare(pick(tr, tr.model.graphs...))
+		tr.audit(stores)
+		tr.compare(pick(tr, tr.model.graphs...), pick(tr, trialAgents...))
 		if at, ok := tr.machine.Deadline(); at != tr.model.deadline() || ok != (at != 0) {
 			t.Fatalf("the deadline is %v, %v; want %v", at, ok, tr.model.deadline())
 		}
 	}
 	for _, g := range tr.model.graphs {
-		tr.compare(g)
+		tr.model.settle(g)
+		tr.compare(g, g.owner())
 		tr.cancel(g, "")
 	}
-	left := len(tr.machine.timers.byLength)
+	tr.advance(PartLifetime)
+	left := len(tr.machine.timers.byLength) + len(tr.machine.uploads.byKey)
 	for _, o := range tr.machine.orgs {
 		left += len(o.classes) + len(o.shelves)
 	}
 	if left > 0 {
-		t.Fatalf("%d timer lists, classes or shelves outlive their graphs", left)
+		t.Fatalf("%d timer lists, uploads, classes or shelves outlive their graphs", left)
 	}
 }
 
 func TestMachineAgreesWithModel(t *testing.T) {
-	for seed := range uint64(60) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playTrial(t, seed, sha256.New()) })
+	outcomes := map[string]int{}
+	for seed := range uint64(25) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playTrial(t, seed, sha256.New(), outcomes) })
+	}
+	for kind, verdicts := range map[byte][]error{
+		opSeal: {nil}, opAdd: {nil, ErrRevision, ErrState}, opRerun: {nil, ErrRevision, ErrState},
+		opSpawn:      {nil, ErrCycle, ErrQuota, ErrForbidden, ErrStaleToken},
+		opCheckpoint: {nil, ErrQuota, ErrCancelled, ErrStaleToken}, opGetTask: {nil, ErrForbidden},
+	} {
+		for _, verdict := range verdicts {
+			if outcomes[fmt.Sprint(kind, verdict)] == 0 {
+				t.Errorf("no trial had operation %d end in %v", kind, verdict)
+			}
+		}
 	}
 }
 
 // Stored logs are replayed, so a version's results are pinned down to the byte.
 func TestResultsOfThisVersionNeverChange(t *testing.T) {
-	const want = "graph/1 aa0d11ae2238f18eafebd6bdec6f33a2"
+	const want = "graph/1 a04957f5083e24d9e562945d026d4eef"
 	results := sha256.New()
 	for seed := range uint64(5) {
-		playTrial(t, seed, results)
+		playTrial(t, seed, results, map[string]int{})
 	}
 	if got := fmt.Sprintf("%s %x", Version, results.Sum(nil)[:16]); got != want {
 		t.Fatalf("got %s, want %s: if the machine changed and not the trial, raise Version", got, want)

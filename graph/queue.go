@@ -9,8 +9,11 @@ type lane struct {
 	size        uint32
 	first, last uint32
 	turn        uint64 // the lowest goes next
-	// A lane stands in the line of its own queue and in that of AnyQueue.
-	places [2]place
+	priority    int
+	// For each organisation that may claim from it, a lane stands in the line of its
+	// own queue and in that of AnyQueue.
+	places []place
+	inline [2]place // is places, unless the lane is shared
 }
 
 // A place is a lane's position in a class's line.
@@ -20,9 +23,9 @@ type place struct {
 	prev, next *place
 }
 
-// A class lines up, by turn, the lanes with one queue and one set of needs that are not empty.
+// A class lines up, by turn, the lanes that are not empty and that agree in its key.
 type class struct {
-	key         queueKey // with all its needs, encoded
+	key         classKey
 	needs       []string
 	first, last *place
 	lanes       int // that refer to it, empty or not
@@ -39,16 +42,23 @@ type shelf struct {
 	classes int
 }
 
-type queueKey struct{ queue, needs string }
+// A queueKey is one organisation's way into a queue, be the queue its own or another's.
+type queueKey struct{ claimant, queue, needs string }
 
-func (g *graph) laneOf(i uint32) *lane { return &g.lanes[g.policy(i).route] }
+type classKey struct {
+	queueKey // with all its needs, encoded
+	priority int
+}
+
+func (g *graph) laneOf(i uint32) *lane { return g.lanes[g.policy(i).route] }
 
 func (m *Machine) enqueue(g *graph, i uint32) {
 	l := g.laneOf(i)
+	if l == nil {
+		l = g.openLane(g.route(i))
+		g.lanes[g.policy(i).route] = l
+	}
 	if l.size == 0 {
-		if l.graph == nil {
-			l.open(g, &g.routes[g.policy(i).route])
-		}
 		l.first = i
 		m.joinLines(l)
 	} else {
@@ -112,33 +122,48 @@ func (l *lane) leaveLines() {
 	}
 }
 
-func (l *lane) open(g *graph, rt *route) {
-	l.graph = g
-	var needs string
-	if len(rt.needs) > 0 {
-		needs = string(appendStrings(nil, rt.needs))
+func (g *graph) openLane(rt *route) *lane {
+	l := &lane{graph: g, priority: rt.priority}
+	l.places = l.inline[:0]
+	l.admit(rt, g.org.name)
+	for _, claimant := range others(g.org.name, g.workers, rt.workers) {
+		l.admit(rt, claimant)
 	}
-	for k, queue := range [...]string{rt.queue, AnyQueue} {
-		key := queueKey{queue, needs}
-		c := g.org.classes[key]
+	return l
+}
+
+// admit gives the lane its places for an organisation, if that can have the route's needs at all.
+func (l *lane) admit(rt *route, claimant string) {
+	o := l.graph.org
+	needs, ok := rt.needsOf(claimant, o.name)
+	if !ok {
+		return
+	}
+	var encoded string
+	if len(needs) > 0 {
+		encoded = string(appendStrings(nil, needs))
+	}
+	for _, queue := range [...]string{rt.queue, AnyQueue} {
+		key := classKey{queueKey{claimant, queue, encoded}, rt.priority}
+		c := o.classes[key]
 		if c == nil {
-			c = &class{key: key, needs: rt.needs, shelf: g.org.shelfFor(queue, rt.needs)}
+			c = &class{key: key, needs: needs, shelf: o.shelfFor(claimant, queue, needs)}
 			c.shelf.classes++
-			g.org.classes[key] = c
+			o.classes[key] = c
 		}
 		c.lanes++
-		l.places[k] = place{class: c, lane: l}
+		l.places = append(l.places, place{class: c, lane: l})
 	}
 }
 
 // shelfFor picks the emptiest shelf, which tends to be that of the rarest need.
-func (o *org) shelfFor(queue string, needs []string) *shelf {
+func (o *org) shelfFor(claimant, queue string, needs []string) *shelf {
 	if len(needs) == 0 {
 		needs = []string{""}
 	}
 	var best *shelf
 	for _, need := range needs {
-		key := queueKey{queue, need}
+		key := queueKey{claimant, queue, need}
 		s := o.shelves[key]
 		if s == nil {
 			s = &shelf{key: key}
@@ -154,11 +179,11 @@ func (o *org) shelfFor(queue string, needs []string) *shelf {
 
 // closeLanes frees the classes and shelves that only this ended graph used.
 func (g *graph) closeLanes() {
-	for i := range g.lanes {
-		if g.lanes[i].graph == nil {
+	for _, l := range g.lanes {
+		if l == nil {
 			continue
 		}
-		for _, p := range g.lanes[i].places {
+		for _, p := range l.places {
 			c := p.class
 			if c.lanes--; c.lanes > 0 {
 				continue

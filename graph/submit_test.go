@@ -50,6 +50,15 @@ func TestCheckNamesTheCause(t *testing.T) {
 		{"g", []Task{{ID: "a", Lease: MaxLease + 1}}, ErrLimit, "limit is 720h"},
 		{"g", []Task{{ID: "a", Attempts: -1}}, ErrLimit, "at least 1"},
 		{"g", []Task{{ID: "a", Attempts: 1<<16 + 1}}, ErrLimit, "limit is 10000"},
+		{"g", []Task{{ID: "a", Queue: "brix/q"}}, ErrInvalid, `"brix/q" must not contain "/"`},
+		{"g", []Task{{ID: "a", Needs: []string{"/gpu"}}}, ErrInvalid, "organisation's name must not be empty"},
+		{"g", []Task{{ID: "a", Timeout: -1}}, ErrLimit, "the timeout is -1ns, but the limit is at least 0s"},
+		{"g", []Task{{ID: "a", Backoff: MaxWait + 1}}, ErrLimit, "limit is 8760h"},
+		{"g", []Task{{ID: "a", Delay: MaxWait + 1}}, ErrLimit, "the delay is"},
+		{"g", []Task{{ID: "a", Priority: MaxPriority + 1}}, ErrLimit, "limit is 1000"},
+		{"g", []Task{{ID: "a", Priority: -MaxPriority - 1}}, ErrLimit, "at least -1000"},
+		{"g", []Task{{ID: "a", Workers: needs}}, ErrLimit, "limit is 128"},
+		{"g", []Task{{ID: "a", Readers: []string{"a/b"}}}, ErrInvalid, `must not contain "/"`},
 		{"g", routes, ErrLimit, "limit is 4096"},
 	} {
 		t.Run(c.text, func(t *testing.T) { wantError(t, Check(c.name, c.tasks), c.kind, c.text) })
@@ -58,13 +67,14 @@ func TestCheckNamesTheCause(t *testing.T) {
 
 // rawSubmit encodes tasks with one parent each, unchecked, as a faulty client might.
 func rawSubmit(name string, ids []string, parents []int) []byte {
-	op := appendStrings(wire.AppendBytes(append(startOp(opSubmit, name, 0), 1), DefaultQueue), nil)
-	op = append(wire.AppendUint(append(op, 1, 0, 0), uint64(DefaultLease)), 1)
-	op = wire.AppendInt(op, len(ids))
+	var ts tables
+	ts.add(&Task{})
+	op := append(append(startOp(opSubmit, name, 0), 0, 0, 1), ts.routes...)
+	op = wire.AppendInt(append(append(op, 1), ts.policies...), len(ids))
 	for i, id := range ids {
-		op = wire.AppendInt(append(wire.AppendBytes(op, id), 0, 0, 1), parents[i])
+		op = appendParents(append(wire.AppendBytes(op, id), 0, 0), []uint32{uint32(parents[i])})
 	}
-	return op
+	return append(op, 0)
 }
 
 func TestMachineRefusesABadGraphWhole(t *testing.T) {
@@ -83,7 +93,7 @@ func TestMachineRefusesABadGraphWhole(t *testing.T) {
 func TestSubmitAgain(t *testing.T) {
 	u := newUser(t)
 	tasks := []Task{{ID: "a"}, {ID: "b", Needs: []string{"x", "y"}}, after("c", "a", "b", "a"), {ID: "d"}}
-	want := Submitted{Graph: "acme/g", Tasks: 4, Edges: 2, Created: true}
+	want := Submitted{Graph: "acme/g", Tasks: 4, Edges: 2, Created: true, Cursor: mark{graph: "acme/g"}.cursor()}
 	if got := u.submit("g", tasks...); *got != want {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
@@ -108,6 +118,12 @@ func TestSubmitAgain(t *testing.T) {
 		func(ts []Task) { ts[3].When = AllDone },
 		func(ts []Task) { ts[3].Lease = time.Hour },
 		func(ts []Task) { ts[3].Attempts = 1 },
+		func(ts []Task) { ts[3].Timeout = time.Hour },
+		func(ts []Task) { ts[3].Backoff = time.Hour },
+		func(ts []Task) { ts[3].Delay = time.Hour },
+		func(ts []Task) { ts[3].Priority = -1 },
+		func(ts []Task) { ts[3].Workers = []string{"brix"} },
+		func(ts []Task) { ts[3].Readers = []string{"brix"} },
 		func(ts []Task) { ts[2].After = []string{"a"} },
 		func(ts []Task) { ts[2].After = []string{"a", "d"} },
 		func(ts []Task) { ts[2].After, ts[3].After = []string{"a"}, []string{"b"} },
@@ -116,6 +132,7 @@ func TestSubmitAgain(t *testing.T) {
 		change(other)
 		u.refused(submitOp(t, "g", other...), ErrExists, `"acme/g"`)
 	}
+	u.refused(submitOps(t, Spec{Name: "g", Tasks: tasks, Readers: []string{"brix"}}, 0)[0], ErrExists)
 	u.wantTask("g", "a", Succeeded)
 }
 
@@ -156,7 +173,7 @@ func TestDeepAndWideGraphs(t *testing.T) {
 }
 
 func TestMemoryOfARunningTask(t *testing.T) {
-	const graphs, size, limit = 200, 100, 200
+	const graphs, size, limit = 200, 100, 250
 	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()

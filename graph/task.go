@@ -26,7 +26,7 @@ type Task struct {
 	After []string
 	// Input is handed to whoever claims the task.
 	Input []byte
-	// Queue is where the task waits once it is ready. Empty means DefaultQueue.
+	// Queue is which of the owner's queues the task waits in once it is ready. Empty means DefaultQueue.
 	Queue string
 	// Needs lists capabilities, all of which a claimant must have. Each is "NAME",
 	// which the graph's owner issues, or "ORG/NAME".
@@ -125,12 +125,13 @@ const (
 // Done reports whether s is an end. Only running a graph again undoes one, and never a success.
 func (s State) Done() bool { return s == Succeeded || s == Failed || s == Cancelled || s == Skipped }
 
-// status is a State as stored: an index into states. It tells the two ways of
-// being blocked apart, since a parent's ending must not cut a backoff short.
+// status is a State as stored: an index into states. It tells the three ways of
+// being blocked apart, since a parent's ending must not cut a delay or backoff short.
 type status uint8
 
 const (
 	blocked status = iota
+	delayed
 	backingOff
 	ready
 	running
@@ -140,6 +141,6 @@ const (
 	skipped
 )
 
-var states = [...]State{Blocked, Blocked, Ready, Running, Succeeded, Failed, Cancelled, Skipped}
+var states = [...]State{Blocked, Blocked, Blocked, Ready, Running, Succeeded, Failed, Cancelled, Skipped}
 
 func (s status) done() bool { return s >= succeeded }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// timers holds one timer for each task that runs or backs off. Timers of equal
+// timers holds one timer for each task that runs, is delayed or backs off. Timers of equal
 // length fall due in the order of their start, so each length has a list, and
 // only the few lists need a heap. Starting and stopping then cost the same however
 // many tasks run.
@@ -19,10 +19,11 @@ type timers struct {
 }
 
 type timer struct {
-	due              dueTime
-	list             *timerList
-	graph            *graph
-	task, prev, next uint32
+	due                dueTime
+	list               *timerList
+	graph              *graph
+	task, prev, next   uint32
+	prevHeld, nextHeld uint32 // the same holder's other leases
 }
 
 // A dueTime orders timers totally: those due together fire in the order of their start.

@@ -48,7 +48,7 @@ var synonyms = map[string]string{
 	"dependson": "after", "depends": "after", "dependencies": "after", "deps": "after", "parents": "after",
 	"jobs": "tasks", "steps": "tasks", "nodes": "tasks",
 	"name": "id", "payload": "input", "args": "input", "retries": "attempts", "maxattempts": "attempts",
-	"triggerrule": "when", "capabilities": "needs",
+	"triggerrule": "when", "capabilities": "needs", "deadline": "timeout", "retrydelay": "backoff", "startdelay": "delay",
 }
 
 // suggest names the known word that was probably meant, or else all of them.

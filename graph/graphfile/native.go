@@ -1,6 +1,7 @@
 package graphfile
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"time"
@@ -9,59 +10,55 @@ import (
 )
 
 var (
-	graphKeys = []string{"name", "tasks"}
-	taskKeys  = []string{"id", "after", "input", "queue", "needs", "when", "lease", "attempts"}
+	graphKeys = []string{"name", "tasks", "workers", "readers"}
+	taskKeys  = []string{
+		"id", "after", "input", "queue", "needs", "when", "lease", "attempts",
+		"timeout", "backoff", "delay", "priority", "workers", "readers",
+	}
 )
 
 // decodeNative reads hotgraph's own format.
 func decodeNative(top object) (*File, error) {
-	if err := top.allowOnly(graphKeys); err != nil {
-		return nil, err
+	var file File
+	err := top.allowOnly(graphKeys)
+	file.Name = field(&err, "name", top.optionalString)
+	file.Workers, file.Readers = field(&err, "workers", top.ids), field(&err, "readers", top.ids)
+	if err == nil {
+		file.Tasks, err = decodeTasks(top, "tasks", "id", decodeNativeTask)
 	}
-	name, err := top.optionalString("name")
-	if err != nil {
-		return nil, err
-	}
-	tasks, err := decodeTasks(top, "tasks", "id", decodeNativeTask)
-	if err != nil {
-		return nil, err
-	}
-	return &File{Name: name, Tasks: tasks}, nil
+	return &file, err
 }
 
-func decodeNativeTask(fields object) (task graph.Task, err error) {
-	if err = fields.allowOnly(taskKeys); err != nil {
-		return task, err
+func decodeNativeTask(o object) (graph.Task, error) {
+	err := o.allowOnly(taskKeys)
+	task := graph.Task{
+		ID:       field(&err, "id", o.id),
+		After:    field(&err, "after", o.ids),
+		Input:    field(&err, "input", o.input),
+		Queue:    field(&err, "queue", o.optionalString),
+		Needs:    field(&err, "needs", o.ids),
+		When:     graph.Trigger(field(&err, "when", o.optionalString)),
+		Lease:    field(&err, "lease", o.positiveDuration),
+		Attempts: field(&err, "attempts", o.attempts),
+		Timeout:  field(&err, "timeout", o.positiveDuration),
+		Backoff:  field(&err, "backoff", o.positiveDuration),
+		Delay:    field(&err, "delay", o.duration),
+		Priority: field(&err, "priority", o.priority),
+		Workers:  field(&err, "workers", o.ids),
+		Readers:  field(&err, "readers", o.ids),
 	}
-	if task.ID, err = fields.id("id"); err != nil {
-		return task, err
-	}
-	if task.After, err = fields.ids("after"); err != nil {
-		return task, err
-	}
-	if task.Input, err = decodeInput(fields); err != nil {
-		return task, err
-	}
-	if task.Queue, err = fields.optionalString("queue"); err != nil {
-		return task, err
-	}
-	if task.Needs, err = fields.ids("needs"); err != nil {
-		return task, err
-	}
-	when, err := fields.optionalString("when")
-	if err != nil {
-		return task, err
-	}
-	task.When = graph.Trigger(when)
-	if task.Lease, err = decodeLease(fields); err != nil {
-		return task, err
-	}
-	task.Attempts, err = decodeAttempts(fields)
 	return task, err
 }
 
-func decodeInput(fields object) ([]byte, error) {
-	v, found, err := fields.get("input")
+// field decodes one member, and keeps the first error of several.
+func field[T any](first *error, key string, decode func(key string) (T, error)) T {
+	v, err := decode(key)
+	*first = cmp.Or(*first, err)
+	return v
+}
+
+func (o object) input(key string) ([]byte, error) {
+	v, found, err := o.get(key)
 	if !found {
 		return nil, err
 	}
@@ -72,9 +69,17 @@ func decodeInput(fields object) ([]byte, error) {
 	return []byte(text), err
 }
 
-// decodeLease refuses zero, which a Task would take to mean the default.
-func decodeLease(fields object) (time.Duration, error) {
-	v, found, err := fields.get("lease")
+func (o object) duration(key string) (time.Duration, error) {
+	return o.durationFrom(key, 0, "of zero or more")
+}
+
+// positiveDuration refuses zero, which a Task would take to mean the default.
+func (o object) positiveDuration(key string) (time.Duration, error) {
+	return o.durationFrom(key, 1, "above zero")
+}
+
+func (o object) durationFrom(key string, least time.Duration, inWords string) (time.Duration, error) {
+	v, found, err := o.get(key)
 	if !found {
 		return 0, err
 	}
@@ -82,26 +87,34 @@ func decodeLease(fields object) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	lease, err := time.ParseDuration(text)
-	if err != nil || lease <= 0 {
-		return 0, v.errorf(`"lease" must be a duration above zero with its unit, such as "30s", "5m" or "1h30m", not %s`, quote(text))
+	d, err := time.ParseDuration(text)
+	if err != nil || d < least {
+		return 0, v.errorf(`%q must be a duration %s with its unit, such as "30s", "5m" or "1h30m", not %s`, key, inWords, quote(text))
 	}
-	return lease, nil
+	return d, nil
 }
 
-// decodeAttempts refuses zero, which a Task would take to mean the default.
-func decodeAttempts(fields object) (int, error) {
-	v, found, err := fields.get("attempts", kindNumber)
+// attempts refuses zero, which a Task would take to mean the default.
+func (o object) attempts(key string) (int, error) {
+	return o.wholeNumber(key, 1, graph.MaxAttempts, "1 means no retry")
+}
+
+func (o object) priority(key string) (int, error) {
+	return o.wholeNumber(key, -graph.MaxPriority, graph.MaxPriority, "the highest goes first")
+}
+
+func (o object) wholeNumber(key string, least, most float64, hint string) (int, error) {
+	v, found, err := o.get(key, kindNumber)
 	if !found {
 		return 0, err
 	}
 	// Programs that hold every number as a float write 3 as 3.0.
 	n, err := strconv.ParseFloat(string(v.raw), 64)
 	switch {
-	case err != nil || n > graph.MaxAttempts:
-		return 0, v.errorf(`"attempts" is out of range: the limit is %d`, graph.MaxAttempts)
-	case n < 1 || n != math.Trunc(n):
-		return 0, v.errorf(`"attempts" must be a whole number from 1 up, not %v: 1 means no retry`, n)
+	case err != nil || n > most:
+		return 0, v.errorf(`%q is out of range: the limit is %v`, key, most)
+	case n < least || n != math.Trunc(n):
+		return 0, v.errorf(`%q must be a whole number from %v up, not %v: %s`, key, least, n, hint)
 	}
 	return int(n), nil
 }

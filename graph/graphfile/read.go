@@ -16,13 +16,18 @@ import (
 // Recorded WfFormat runs spend 2 to 3 KB on a task, so it has room for 100,000 of those.
 const MaxSize = 512 << 20
 
-// File is a graph that has passed [graph.Check].
+// File is a graph that has passed [graph.Spec.Check].
 type File struct {
 	// Name is the graph's name.
 	Name string
 	// Tasks are in the file's order, with zero values where the file leaves a default.
 	Tasks []graph.Task
+	// Workers and Readers are the organisations with which the whole graph is shared.
+	Workers, Readers []string
 }
+
+// Spec returns the graph for submitting. It shares the file's slices.
+func (f *File) Spec() graph.Spec { return graph.Spec(*f) }
 
 // Read reads one graph, in the format that its content shows. Errors begin with fileName, whose base
 // without the extension also names a WfFormat graph, or one that gives no name of its own.
@@ -49,7 +54,7 @@ func load(r io.Reader, fileName string) (*File, error) {
 	}
 	base := filepath.Base(fileName)
 	file.Name = cmp.Or(file.Name, strings.TrimSuffix(base, filepath.Ext(base)))
-	if err := graph.Check(file.Name, file.Tasks); err != nil {
+	if err := file.Spec().Check(); err != nil {
 		return nil, err
 	}
 	return file, nil

@@ -49,10 +49,13 @@ func wantRefusal(t *testing.T, text string, parts ...string) {
 func withTask(members string) string { return `{"tasks": [{"id": "a", ` + members + `}]}` }
 
 func TestEveryKeyHoweverSaved(t *testing.T) {
-	want := &File{Name: "nightly", Tasks: []graph.Task{
+	want := &File{Name: "nightly", Workers: []string{"brix"}, Readers: []string{"audit", "cole"}, Tasks: []graph.Task{
 		{ID: "tidy", After: []string{"ship", "1.10"}, When: graph.AllDone, Input: []byte("café \"au\" lait\n")},
 		{ID: "1.10", Input: []byte(`{"z":[1.50,12345678901234567890,null],"a":"é <&> ]} \\"}`), Lease: 90 * time.Second, Attempts: 2},
-		{ID: "ship", After: []string{"1.10"}, Queue: "ops", Needs: []string{"prod-access"}},
+		{
+			ID: "ship", After: []string{"1.10"}, Queue: "ops", Needs: []string{"prod-access"},
+			Timeout: time.Hour, Backoff: 5 * time.Second, Delay: 10 * time.Minute, Priority: -2, Workers: []string{"cole"}, Readers: []string{"dune"},
+		},
 	}}
 	plain := contents(t, "testdata/every-key.json")
 	var indented, compact bytes.Buffer
@@ -89,7 +92,7 @@ func TestInput(t *testing.T) {
 
 func TestNullIsAbsence(t *testing.T) {
 	got := mustRead(t, `{"name": null, "tasks": [{"id": "a", "after": null, "input": null, "queue": null,
-		"needs": null, "when": null, "lease": null, "attempts": null}]}`, filepath.Join("dir", "v1.2.json"))
+		"needs": null, "when": null, "lease": null, "attempts": null, "timeout": null, "delay": "0s", "priority": null, "workers": null}]}`, filepath.Join("dir", "v1.2.json"))
 	if want := (&File{Name: "v1.2", Tasks: []graph.Task{{ID: "a"}}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -119,6 +122,13 @@ func TestRefusedGraphs(t *testing.T) {
 		{withTask(`"when": "always"`), `"a"`, "always", "all_done"},
 		{withTask(`"lease": 30`), `task "a": "lease" must be a duration`},
 		{withTask(`"lease": "0s"`), `"lease" must be a duration above zero`},
+		{withTask(`"backoff": "0s"`), `"backoff" must be a duration above zero`},
+		{withTask(`"delay": "-1s"`), `"delay" must be a duration of zero or more`},
+		{withTask(`"deadline": "1h"`), `did you mean "timeout"?`},
+		{withTask(`"priority": 1001`), `"priority" is out of range: the limit is 1000`},
+		{withTask(`"priority": -1001`), "from -1000 up"},
+		{`{"workers": "brix", "tasks": [{"id": "a"}]}`, `"workers" must be a list`},
+		{`{"readers": ["brix/bob"], "tasks": [{"id": "a"}]}`, `"brix/bob" must not contain "/"`},
 		{withTask(`"attempts": 0`), `task "a": "attempts" must be a whole number from 1 up, not 0`},
 		{withTask(`"attempts": 1.5`), "not 1.5"},
 		{withTask(`"attempts": 1e999`), `"attempts" is out of range`},

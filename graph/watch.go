@@ -1,0 +1,90 @@
+package graph
+
+import (
+	"cmp"
+	"hash/crc32"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/wire"
+)
+
+// An event is an Event as stored.
+type event struct {
+	task    uint32
+	attempt uint16
+	status  status
+}
+
+// wholeGraph is the task of an event about the graph itself.
+const wholeGraph = math.MaxUint32
+
+func (g *graph) record(e event) {
+	g.events = append(g.events, e)
+	g.org.used += eventCost
+}
+
+// A mark is a place in the events of one incarnation of a graph.
+type mark struct {
+	graph          string
+	born, position uint64
+}
+
+func (g *graph) mark(position int) mark { return mark{g.name, uint64(g.born), uint64(position)} }
+
+func (at mark) appendTo(b []byte) []byte {
+	return wire.AppendUint(wire.AppendUint(wire.AppendBytes(b, at.graph), at.born), at.position)
+}
+
+func readMark(r *wire.Reader) mark { return mark{readString(r), r.Uint(), r.Uint()} }
+
+// checksum catches a cursor that is given with the wrong graph.
+func (at mark) checksum() uint64 { return uint64(crc32.ChecksumIEEE([]byte(at.graph))) }
+
+func (at mark) prefix() string { return joinNumbers(at.checksum(), at.born) + "." }
+
+func (at mark) cursor() Cursor { return cursorAt(at.prefix(), at.position) }
+
+func cursorAt(prefix string, position uint64) Cursor {
+	var digits [20]byte
+	return Cursor(prefix + string(strconv.AppendUint(digits[:0], position, 10)))
+}
+
+// watch answers a cursor that lies ahead of this machine, in its events or on its
+// clock, just as it answers one that has no events after it yet.
+func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]byte, *refusal) {
+	visible := g.showsAll(call.Agent)
+	at := mark{graph: name}
+	if len(q.cursor) > 0 {
+		var checksum uint64
+		if splitNumbers(q.cursor, &checksum, &at.born, &at.position) != nil || checksum != at.checksum() {
+			return nil, refuseCursor(q.cursor)
+		}
+	} else if visible {
+		at = g.mark(0)
+	} else {
+		return nil, unseen(call.Agent, name)
+	}
+
+	p, no := newPage(at.appendTo([]byte{kindEvents}), call, q)
+	if !visible || time.Duration(at.born) != g.born {
+		if time.Duration(at.born) < m.now {
+			no = cmp.Or(no, &refusal{cause: compacted})
+		}
+		return wire.AppendBool(p.b, false), no
+	}
+	next := at.position
+	for ; no == nil && next < uint64(len(g.events)); next++ {
+		e := g.events[next]
+		var id []byte
+		if e.task != wholeGraph {
+			id = g.id(e.task)
+		}
+		if !p.take(wire.AppendInt(append(wire.AppendBytes(p.b, id), byte(e.status)), int(e.attempt))) {
+			break
+		}
+	}
+	return wire.AppendBool(p.b, g.state.done() && next == uint64(len(g.events))), no
+}
