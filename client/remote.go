@@ -1,9 +1,12 @@
 package client
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ed25519"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,6 +32,8 @@ const (
 	complaintBytes = 2 << 10
 )
 
+const connectTimeout = 10 * time.Second
+
 // remote is a validator across the network. Nothing that it returns is trusted.
 type remote struct {
 	url         string
@@ -42,33 +47,49 @@ func newRemote(life context.Context, v chain.Validator, key ed25519.PrivateKey, 
 	if err != nil {
 		return nil, fmt.Errorf("validator %q: %w", v.Name, err)
 	}
-	const connectTimeout = 5 * time.Second
 	t := &http.Transport{
-		DialContext: func(_ context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(life, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return &ownedConn{conn, context.AfterFunc(life, func() { conn.Close() })}, nil
-		},
-		TLSClientConfig: tlsConfig, TLSHandshakeTimeout: connectTimeout,
+		DialTLSContext:  func(_ context.Context, _, address string) (net.Conn, error) { return connect(life, address, tlsConfig) },
 		MaxConnsPerHost: 1, MaxResponseHeaderBytes: complaintBytes, DisableCompression: true,
 		Protocols: new(http.Protocols),
 		HTTP2:     &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 10 * time.Second},
 	}
-	t.Protocols.SetHTTP2(true)
+	t.Protocols.SetUnencryptedHTTP2(true) // the TLS is connect's, where the transport cannot see it
 	return &remote{"https://" + v.ClientAddress, t, limits.AnswerBytes + proofBytes}, nil
+}
+
+// connect returns a connection once the validator has spoken on it. In TLS 1.3 a refusal of
+// our key comes after the handshake, and HTTP/2 would bury it under a failure of its own.
+func connect(life context.Context, address string, config *tls.Config) (net.Conn, error) {
+	deadline := time.Now().Add(connectTimeout)
+	raw, err := (&net.Dialer{Deadline: deadline}).DialContext(life, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	secure := tls.Client(raw, config)
+	conn := &ownedConn{secure, bufio.NewReader(secure), context.AfterFunc(life, func() { raw.Close() })}
+	if err = raw.SetDeadline(deadline); err == nil {
+		_, err = conn.in.Peek(1)
+	}
+	if err = cmp.Or(err, raw.SetDeadline(time.Time{})); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 // ownedConn closes with its client. An http.Transport closes only the connections that are idle.
 type ownedConn struct {
-	net.Conn
-	release func() bool
+	net.Conn // a *tls.Conn
+	in       *bufio.Reader
+	release  func() bool
 }
 
+func (c *ownedConn) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// Close sends no alert, which could wait for a validator that does not read.
 func (c *ownedConn) Close() error {
 	c.release()
-	return c.Conn.Close()
+	return c.Conn.(*tls.Conn).NetConn().Close()
 }
 
 func (r *remote) Do(ctx context.Context, request *chain.Request, _ bool) (*chain.Receipt, error) {

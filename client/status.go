@@ -35,6 +35,9 @@ func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 			err = dossier.Verify(c.cluster, c.set)
 		}
 		if err != nil {
+			if text := err.Error(); len(text) > 3*complaintBytes { // it quotes the dossier
+				err = fmt.Errorf("%.*s", complaintBytes, text)
+			}
 			heard.add(v.name, err)
 			return
 		}
