@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ var (
 var presigned sync.Map
 
 // tagSize is the length of the tag that makes each operation of a run unique.
+// It comes last, since the ledger routes an operation by its first byte.
 const tagSize = 8
 
 // sign returns the request of ops. The same ops with the same serial number are the same request.
@@ -36,7 +38,7 @@ func sign(serial int, ops ...[]byte) *chain.Request {
 	}
 	tagged := make([][]byte, len(ops))
 	for i, op := range ops {
-		tagged[i] = append(binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(sum[:])+uint64(i)), op...)
+		tagged[i] = binary.BigEndian.AppendUint64(slices.Clip(op), binary.BigEndian.Uint64(sum[:])+uint64(i))
 	}
 	request := chain.NewRequest(clusterID, agentKey, [16]byte(sum[:]), origin.Add(9*time.Minute).UnixNano(), tagged)
 	if err := request.Verify(clusterID, chain.DefaultLimits()); err != nil {
@@ -67,14 +69,13 @@ type machine struct {
 
 func newMachine(h *host) *machine { return &machine{graph.New(), h, map[uint64]bool{}} }
 
-func (m *machine) Writes(op []byte) bool { return m.Machine.Writes(op[tagSize:]) }
-
-func (m *machine) Apply(call chain.Call, op []byte) []byte {
-	if tag := binary.BigEndian.Uint64(op); m.Writes(op) {
+func (m *machine) Apply(call chain.Call, tagged []byte) []byte {
+	op := tagged[:len(tagged)-tagSize]
+	if tag := binary.BigEndian.Uint64(tagged[len(op):]); m.Writes(op) {
 		if m.ran[tag] {
 			m.host.w.violate("one effect", "%v runs operation %x a second time", m.host, tag)
 		}
 		m.ran[tag] = true
 	}
-	return m.Machine.Apply(call, op[tagSize:])
+	return m.Machine.Apply(call, op)
 }
