@@ -24,6 +24,9 @@ func JSON(data []byte, version int, v any) error {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return atLine(text, syntax.Offset, err)
 		}
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+			return atLine(text, mismatch.Offset, fmt.Errorf(`the version must be a whole number, as in "version": %d: is it some other kind of file?`, version))
+		}
 		head.Version = nil
 	}
 	if head.Version == nil {

@@ -38,6 +38,7 @@ func TestJSONRefusesWhatAnotherReaderCouldSeeDifferently(t *testing.T) {
 		`"extra": {"kind": "a", "Kind": "b"}`:               `unknown field "Kind": write it as "kind"`,
 		`"extra": {"\u212aind": "b"}`:                       `write it as "kind"`,
 		`"by_name": {"x": {}, "x": {}}`:                     `the key "x" is repeated`,
+		`"version": 1.0`:                                    "line 2: the version must be a whole number",
 		`"note": "approved"`:                                `unknown field "note"`,
 		`"-": 1`:                                            `unknown field "-"`,
 		`"pair": [1, 2, 3]`:                                 `"pair" must have 2 items, not 3`,
