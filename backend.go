@@ -53,6 +53,9 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 // admit keeps out of the log what the ledger would not run. One bad signature would also void a whole batch.
 func (b backend) admit(request *chain.Request) error {
 	n := b.node
+	if err := n.stopped(); err != nil {
+		return err
+	}
 	if !bytes.Equal(request.Signer[:], b.agent) {
 		return fmt.Errorf("%w: the request is not signed by the connection's key", client.ErrRejected)
 	}
@@ -60,7 +63,11 @@ func (b backend) admit(request *chain.Request) error {
 		return client.ErrUnregistered
 	}
 	limits := n.cluster.Limits
-	if left := time.Until(time.Unix(0, request.Expires)); left < 0 || left > time.Duration(limits.Lifetime) {
+	switch left := time.Until(time.Unix(0, request.Expires)); {
+	case left < 0 && left > -time.Duration(limits.Drift):
+		// A client that waits out an outage sends a request to its last moment, and a rejection would end its work.
+		return fmt.Errorf("%w: the request has just expired", client.ErrUnavailable)
+	case left < 0 || left > time.Duration(limits.Lifetime):
 		return fmt.Errorf("%w: by this validator's clock the request expires in %v, not within 0s to %v: check both clocks",
 			client.ErrRejected, left.Round(time.Second), limits.Lifetime)
 	}
@@ -104,7 +111,7 @@ func (n *Node) await(ctx context.Context, done <-chan struct{}, reason func() er
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-n.life.Done():
-			return errStopped
+			return n.stopped()
 		}
 	}
 }
@@ -135,8 +142,8 @@ func (b backend) Read(ctx context.Context, op, unlike []byte) ([]byte, error) {
 }
 
 func (b backend) Status(context.Context) (*client.Status, error) {
-	if b.node.life.Err() != nil {
-		return nil, errStopped
+	if err := b.node.stopped(); err != nil {
+		return nil, err
 	}
 	return b.node.status(), nil
 }

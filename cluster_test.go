@@ -1,54 +1,22 @@
 package hotgraph_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"go.uber.org/goleak"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/localnet"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-// deadline turns a hang into a failure. No passing test comes near it.
-func deadline(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
-	t.Cleanup(cancel)
-	return ctx
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func start(t *testing.T, n int, edit func(*chain.Cluster)) *localnet.Net {
-	net := must(localnet.Create(deadline(t), t.TempDir(), n, nil, edit))(t)
-	t.Cleanup(func() {
-		if err := net.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return net
-}
-
-func dial(t *testing.T, net *localnet.Net) *client.Client {
-	c := must(client.Dial(t.Context(), net.Cluster, net.Admin))(t)
-	t.Cleanup(c.Close)
-	return c
-}
 
 var diamond = []graph.Task{
 	{ID: "join", After: []string{"left", "right"}},
@@ -58,6 +26,7 @@ var diamond = []graph.Task{
 }
 
 func TestWorksAGraphAtEverySize(t *testing.T) {
+	t.Parallel()
 	for _, n := range []int{1, 2, 3, 4, 5, 7} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			ctx, net := deadline(t), start(t, n, nil)
@@ -94,4 +63,126 @@ func TestWorksAGraphAtEverySize(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnyThreeRestartWithEveryAcknowledgedWrite(t *testing.T) {
+	t.Parallel()
+	ctx, net := deadline(t), start(t, 4, nil)
+	c := dial(t, net)
+	var names []string
+	for absent := range net.Nodes {
+		names = append(names, fmt.Sprint("g", absent))
+		submit(t, c, names[absent])
+		net.stop(0, 1, 2, 3)
+		net.restart((absent+1)%4, (absent+2)%4, (absent+3)%4)
+		for _, name := range names {
+			if got := must(c.Graph(ctx, name))(t); got.Tasks != len(diamond) {
+				t.Fatalf("without node%d, %s is %+v", absent, name, got)
+			}
+		}
+		net.restart(absent)
+	}
+	net.agreed()
+}
+
+func TestAClusterIsOpenedAgainFromItsFolder(t *testing.T) {
+	t.Parallel()
+	ctx, net := deadline(t), start(t, 1, nil)
+	submit(t, dial(t, net), "g")
+	if err := net.Start(ctx, 0); err == nil || net.Nodes[0] == nil {
+		t.Fatalf("starting a running validator: %v", err)
+	}
+	net.stop(0)
+	net.configure(0, anyPorts)
+	again := must(localnet.Open(ctx, net.Dir, nil))(t)
+	defer again.Close()
+	if got := must(again.Nodes[0].Client(again.Admin).Graph(ctx, "g"))(t); got.Tasks != len(diamond) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCatchesUpAfterALongAbsence(t *testing.T) {
+	t.Parallel()
+	ctx, net := deadline(t), start(t, 4, nil)
+	net.stop(3)
+	const blocks = 150 // more than one range
+	for i := range blocks {
+		submit(t, net.embedded(i%3), fmt.Sprint("g", i))
+	}
+	net.restart(3)
+	if height := net.agreed(); height < blocks {
+		t.Fatalf("the height is %d", height)
+	}
+	must(net.embedded(3).Peek(ctx, fmt.Sprint("g", blocks-1)))(t)
+	net.stop(0) // no quorum can do without it now
+	submit(t, dial(t, net), "after")
+}
+
+func TestOneDownTwoDownAndBack(t *testing.T) {
+	t.Parallel()
+	ctx, net := deadline(t), start(t, 4, nil)
+	remote := dial(t, net)
+	net.stop(1)
+	submit(t, remote, "one down")
+
+	net.stop(2)
+	for _, c := range []*client.Client{remote, net.embedded(0)} {
+		err := failsWith(t, c, "only 2 of 4 validators are in reach, and a quorum is 3")
+		if !errors.Is(err, client.ErrUnavailable) || !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	}
+	eventually(t, "the status shows the outage", func() bool {
+		s := remote.Status(ctx)
+		return s[0].Up && !s[0].Ready && strings.Contains(s[0].Problem, "quorum") && !s[1].Up && s[1].Problem != ""
+	})
+	waiting := make(chan error, 1)
+	go func() {
+		_, err := remote.Submit(ctx, "meanwhile", diamond...)
+		waiting <- err
+	}()
+	net.restart(1)
+	if err := <-waiting; err != nil {
+		t.Fatal(err)
+	}
+	net.restart(2)
+	net.agreed()
+	eventually(t, "all are ready", func() bool {
+		return !slices.ContainsFunc(remote.Status(ctx), func(s client.Status) bool { return !s.Ready || s.Problem != "" })
+	})
+}
+
+func TestALoneWriteMakesOneBlockAndThenSilence(t *testing.T) {
+	t.Parallel()
+	ctx, net := deadline(t), start(t, 4, nil)
+	for i := range net.Nodes {
+		net.stop(i)
+		net.configure(i, `timeout_min = "1h"`, `timeout_max = "1h"`) // a slow machine must not add a block
+		net.restart(i)
+	}
+	if err := net.Connected(ctx); err != nil {
+		t.Fatal(err)
+	}
+	submit(t, dial(t, net), "g")
+	net.agreed()
+	files := func() (all []byte) {
+		for i := range net.Nodes {
+			all = append(all, must(os.ReadFile(net.storePath(i)))(t)...)
+		}
+		return all
+	}
+	eventually(t, "the files stay the same for two exchanges of status", func() bool {
+		before := files()
+		time.Sleep(1200 * time.Millisecond)
+		return bytes.Equal(before, files())
+	})
+	if height := net.agreed(); height != 1 {
+		t.Errorf("the height is %d", height)
+	}
+}
+
+func TestTheLargestBlockLimitIsUsable(t *testing.T) {
+	t.Parallel()
+	net := start(t, 2, func(c *chain.Cluster) { c.Limits.BlockBytes = 1 << 30 })
+	submit(t, dial(t, net), "g")
 }

@@ -39,6 +39,10 @@ func (n *Node) write() error {
 			}
 			continue
 		case <-n.life.Done():
+			// A halt or evidence in the queue has been shown already, so a restart must find it.
+			for range len(n.effects) {
+				unsaved = append(unsaved, (<-n.effects).Save...)
+			}
 			return save()
 		}
 		if first := group[0]; first.Sync || len(first.Serve) > 0 && len(unsaved)+len(first.Save) > 0 {

@@ -70,8 +70,8 @@ func (n *Node) cutOff() error {
 
 // unreadable returns why local reads are refused, or nil.
 func (n *Node) unreadable() error {
-	if n.life.Err() != nil {
-		return errStopped
+	if err := n.stopped(); err != nil {
+		return err
 	}
 	if s, _ := n.standing.get(); s.Halt != nil || condition(s) == client.SafetyViolationSuspected {
 		return n.alarm(s)

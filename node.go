@@ -3,6 +3,7 @@ package hotgraph
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -45,7 +46,17 @@ type Node struct {
 	err  error // set before done is closed
 }
 
-var errStopped = fmt.Errorf("the validator is %w", client.ErrClosed)
+// stopped returns nil while the node runs, and then an error that gives the reason, if it had one.
+func (n *Node) stopped() error {
+	switch cause := context.Cause(n.life); {
+	case cause == nil:
+		return nil
+	case errors.Is(cause, context.Canceled):
+		return fmt.Errorf("the validator is %w", client.ErrClosed)
+	default:
+		return fmt.Errorf("the validator is %w: %w", client.ErrClosed, cause)
+	}
+}
 
 // Name returns the validator's name in the cluster file.
 func (n *Node) Name() string { return n.cluster.Validators[n.self].Name }

@@ -45,9 +45,10 @@ func newPeers(n int) []peer {
 }
 
 func (n *Node) newMesh(listener net.Listener) (*transport.Mesh, error) {
+	batchBytes := min(n.cluster.Limits.BlockBytes, chain.MaxBatchBytes)
 	config := transport.Config{
 		Cluster: n.cluster.ID, Self: n.self, Key: n.key.Identity(), Listener: listener, Logger: n.log,
-		MaxControl: controlBytes, MaxBulk: max(n.cluster.Limits.BlockBytes, (replica.MaxRangeBlocks+1)*blockBytes),
+		MaxControl: controlBytes, MaxBulk: max(batchBytes, (replica.MaxRangeBlocks+1)*blockBytes),
 		Receive: n.receive,
 		Connected: func(peer int) {
 			put(n, n.events, func(r *replica.Replica, now time.Time) { r.Connected(now, peer) })
