@@ -2,6 +2,7 @@ package home
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,11 @@ func parseSettings(data []byte) (Settings, error) {
 	if err != nil {
 		return s, err
 	}
-	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&s); err != nil {
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&s)
+	if s.Version != settingsVersion { // first, since a newer file's other keys would only confuse
+		return s, fmt.Errorf("format version %d, but this build reads version %d", s.Version, settingsVersion)
+	}
+	if err != nil {
 		if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 			line, _ := unknown.Errors[0].Position()
 			return s, fmt.Errorf("line %d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
@@ -64,12 +69,12 @@ func parseSettings(data []byte) (Settings, error) {
 		}
 		return s, err
 	}
-	const shortest = chain.Duration(10 * time.Millisecond)
+	const shortest, longest = chain.Duration(10 * time.Millisecond), chain.Duration(24 * time.Hour)
 	switch {
-	case s.Version != settingsVersion:
-		return s, fmt.Errorf("format version %d, but this build reads version %d", s.Version, settingsVersion)
 	case s.TimeoutMin < shortest || s.HoldWindow < shortest:
 		return s, fmt.Errorf(`timeout_min and hold_window must be at least %v, written with a unit, as in "300ms"`, shortest)
+	case s.TimeoutMax > longest:
+		return s, fmt.Errorf("timeout_max must be at most %v", longest)
 	case s.TimeoutMax < s.TimeoutMin:
 		return s, fmt.Errorf("raise timeout_max to at least timeout_min, %v", s.TimeoutMin)
 	}
@@ -98,7 +103,7 @@ func Load(dir string) (*Validator, error) {
 	clusterPath := settings.Cluster
 	if !filepath.IsAbs(clusterPath) {
 		// Not Join, which would take ".." from the text: dir may be a link.
-		clusterPath = dir + string(filepath.Separator) + filepath.FromSlash(clusterPath)
+		clusterPath = cmp.Or(dir, ".") + string(filepath.Separator) + filepath.FromSlash(clusterPath)
 	}
 	cluster, err := textfile.Load(clusterPath, chain.ParseCluster)
 	if err != nil {

@@ -2,10 +2,11 @@
 package keyfile
 
 import (
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 
-	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/textfile"
 )
 
@@ -21,30 +22,37 @@ const (
 )
 
 type file struct {
-	Version int       `json:"version"`
-	Kind    Kind      `json:"kind"`
-	Seed    chain.Hex `json:"seed"`
+	Version int    `json:"version"`
+	Kind    Kind   `json:"kind"`
+	Seed    string `json:"seed"`
 }
 
 // Encode returns the content of a key file.
 func Encode(kind Kind, seed [32]byte) []byte {
-	data, _ := json.Marshal(file{version, kind, seed[:]}) // of fixed, plain fields
+	data, _ := json.Marshal(file{version, kind, hex.EncodeToString(seed[:])}) // of fixed, plain fields
 	return append(data, '\n')
 }
 
 // Load returns the seed in a key file of the given kind.
 func Load(path string, kind Kind) ([32]byte, error) {
-	return textfile.Load(path, func(data []byte) (seed [32]byte, err error) {
-		var f file
-		if err := textfile.JSON(data, version, &f); err != nil {
-			return seed, fmt.Errorf("not a key file: %w", err)
-		}
-		if f.Kind != kind {
-			return seed, fmt.Errorf("the key is of kind %q, and one of kind %q is needed here", f.Kind, kind)
-		}
-		if len(f.Seed) != len(seed) {
-			return seed, fmt.Errorf("the key is damaged: its seed has %d bytes, not %d", len(f.Seed), len(seed))
-		}
-		return [32]byte(f.Seed), nil
-	})
+	return textfile.Load(path, func(data []byte) ([32]byte, error) { return Parse(data, kind) })
+}
+
+// Parse is the inverse of [Encode]. Its errors quote no part of the seed.
+func Parse(data []byte, kind Kind) (seed [32]byte, err error) {
+	var f file
+	if err := textfile.JSON(data, version, &f); err != nil {
+		return seed, fmt.Errorf("not a key file: %w", err)
+	}
+	if f.Kind != kind {
+		return seed, fmt.Errorf("the key is of kind %q, and one of kind %q is needed here", f.Kind, kind)
+	}
+	secret, err := hex.DecodeString(f.Seed)
+	if err != nil {
+		return seed, errors.New("the key is damaged: its seed is not pairs of hex digits")
+	}
+	if len(secret) != len(seed) {
+		return seed, fmt.Errorf("the key is damaged: its seed has %d bytes, not %d", len(secret), len(seed))
+	}
+	return [32]byte(secret), nil
 }
