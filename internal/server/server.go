@@ -154,7 +154,9 @@ func (s *Server) charge(agent ed25519.PublicKey, bytes int64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	total := s.inFlight[string(agent)] + bytes
-	if total <= budget {
+	if total == 0 {
+		delete(s.inFlight, string(agent))
+	} else if total <= budget {
 		s.inFlight[string(agent)] = total
 	}
 	return total <= budget
