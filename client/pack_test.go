@@ -1,0 +1,140 @@
+package client_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/graph"
+)
+
+// crowd starts calls one after another while no block is made, and then lets them all finish.
+func crowd(b *book, calls int, call func(i int)) {
+	b.setDown(true)
+	var all sync.WaitGroup
+	for i := range calls {
+		all.Go(func() { call(i) })
+		synctest.Wait()
+	}
+	b.setDown(false)
+	all.Wait()
+}
+
+func TestALoneCallIsAloneAndWaitsForNoTimer(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		c, began := b.client(t, "admin"), time.Now()
+		must(c.Submit(t.Context(), "g", graph.Task{ID: "t"}))(t)
+		must(c.Graph(t.Context(), "g"))(t)
+		if sent := b.requests(); len(sent) != 2 || len(sent[0].Ops)+len(sent[1].Ops) != 2 || time.Since(began) != 0 {
+			t.Errorf("%d requests, in %v of fake time", len(sent), time.Since(began))
+		}
+	})
+}
+
+func TestConcurrentCallsShareRequests(t *testing.T) {
+	const calls, perRequest = 600, 50
+	inFakeTime(t, func(l *chain.Limits) { l.RequestOps = perRequest }, func(t *testing.T, b *book) {
+		c := b.client(t, "admin")
+		crowd(b, calls, func(i int) {
+			name := fmt.Sprint("g", i)
+			if i%2 == 0 {
+				if got, err := c.Submit(t.Context(), name, graph.Task{ID: "t"}); err != nil || got.Graph != "org0/"+name {
+					t.Errorf("%s: got %+v, %v", name, got, err)
+				}
+				return
+			}
+			_, err := c.Graph(t.Context(), name)
+			if refusal, ok := errors.AsType[*graph.Error](err); !ok || refusal.Graph != "org0/"+name {
+				t.Errorf("%s: got %v", name, err)
+			}
+		})
+		ops := 0
+		for _, request := range b.requests() {
+			ops += len(request.Ops)
+			mixed := slices.ContainsFunc(request.Ops, func(op []byte) bool { return graph.Writes(op) != graph.Writes(request.Ops[0]) })
+			if mixed || len(request.Ops) > perRequest {
+				t.Errorf("a request has %d operations; reads and writes mixed: %v", len(request.Ops), mixed)
+			}
+		}
+		if sent := len(b.requests()); ops != calls || sent > calls/10 {
+			t.Errorf("%d calls made %d operations in %d requests", calls, ops, sent)
+		}
+	})
+}
+
+func TestPacksStayWithinTheLimitInBytes(t *testing.T) {
+	inFakeTime(t, func(l *chain.Limits) { l.RequestBytes = 4096 }, func(t *testing.T, b *book) {
+		c := b.client(t, "admin")
+		crowd(b, 100, func(i int) {
+			if _, err := c.Submit(t.Context(), fmt.Sprint("g", i), graph.Task{ID: "t", Input: make([]byte, 37*i)}); err != nil {
+				t.Error(err)
+			}
+		})
+		for _, request := range b.requests() {
+			if err := request.Verify(b.File.ID, b.File.Limits); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}
+
+func TestAResultThatFoundNoRoomIsAskedForAgain(t *testing.T) {
+	inFakeTime(t, func(l *chain.Limits) { l.AnswerBytes, l.RequestOps = 1<<20, 256 }, func(t *testing.T, b *book) {
+		ctx, c, result := t.Context(), b.client(t, "admin"), bytes.Repeat([]byte("x"), graph.MaxResult)
+		must(c.Submit(ctx, "g", graph.Task{ID: "t"}))(t)
+		must(c.Complete(ctx, "g", "t", must(c.Claim(ctx, graph.Filter{}, 1))(t)[0].Token, result))(t)
+		crowd(b, 100, func(int) {
+			if got, err := c.Task(ctx, "g", "t"); err != nil || !bytes.Equal(got.Result, result) {
+				t.Errorf("got another result, or %v", err)
+			}
+		})
+		if !slices.ContainsFunc(b.requests(), func(o ordered) bool {
+			_, err := graph.DecodeResult(o.Results[len(o.Results)-1])
+			return errors.Is(err, graph.ErrNoRoom)
+		}) {
+			t.Error("there was room for all, so the test shows nothing")
+		}
+	})
+}
+
+func TestACallerThatGivesUpLeavesItsPackToTheOthers(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		c := b.client(t, "admin")
+		b.setDown(true)
+		var all sync.WaitGroup
+		for i := range 100 {
+			all.Go(func() {
+				patient, want := i%2 == 0, client.ErrOutcomeUnknown
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+				defer cancel()
+				if patient {
+					ctx, want = t.Context(), nil
+				}
+				if _, err := c.Submit(ctx, fmt.Sprint("g", i), graph.Task{ID: "t"}); !errors.Is(err, want) {
+					t.Errorf("got %v, want %v", err, want)
+				}
+			})
+			synctest.Wait()
+		}
+		time.Sleep(2 * time.Second)
+		b.setDown(false)
+		all.Wait()
+	})
+}
+
+func TestACallEndsWithItsRequestsLifetime(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		b.setDown(true)
+		if _, err := b.client(t, "admin").Submit(t.Context(), "g", graph.Task{ID: "t"}); !errors.Is(err, client.ErrOutcomeUnknown) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
