@@ -111,7 +111,7 @@ func (ts *tables) add(t *Task) (uint32, *refusal) {
 	encoded := (&route{
 		queue: cmp.Or(t.Queue, DefaultQueue), needs: sorted(t.Needs), priority: t.Priority,
 		sharing: sharing{workers: sorted(t.Workers), readers: sorted(t.Readers)},
-	}).appendTo(nil)
+	}).encode()
 	if _, no := readRoute(wire.NewReader(encoded)); no != nil {
 		return 0, no
 	}

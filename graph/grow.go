@@ -83,7 +83,7 @@ func (m *Machine) readAddition(g *graph, body []byte) (*addition, *refusal) {
 	if no != nil {
 		return nil, no
 	}
-	if !p.sharing.equal(sharing{}) {
+	if !p.sharesAlike(sharing{}) {
 		return nil, &refusal{cause: malformed}
 	}
 	a := &addition{plan: p, found: make([]uint32, len(p.outside))}
@@ -119,7 +119,7 @@ func (g *graph) checkAddition(call chain.Call, a *addition, result int) (cost in
 	g.prepareGrowth()
 	cost, routes := a.cost(), len(g.routes)
 	for k := range a.routes {
-		if _, known := g.growth.routes[string(a.routes[k].appendTo(nil))]; !known {
+		if _, known := g.growth.routes[string(a.routes[k].encode())]; !known {
 			cost += a.routes[k].cost(g.sharing)
 			routes++
 		}
@@ -138,7 +138,7 @@ func (p *plan) prepareGrowth() {
 	}
 	p.growth = &growth{children: map[uint32][]uint32{}, routes: map[string]uint16{}, policies: map[policy]uint32{}}
 	for k := range p.routes {
-		p.growth.routes[string(p.routes[k].appendTo(nil))] = uint16(k)
+		p.growth.routes[string(p.routes[k].encode())] = uint16(k)
 	}
 	for k, policy := range p.policies {
 		p.growth.policies[policy] = uint32(k)
@@ -199,7 +199,7 @@ func (p *plan) merge(a *addition, spawner uint32) {
 func (p *plan) mergePolicies(q *plan) []uint32 {
 	routeOf, policyOf := make([]uint16, len(q.routes)), make([]uint32, len(q.policies))
 	for k := range q.routes {
-		routeOf[k] = position(p.growth.routes, string(q.routes[k].appendTo(nil)), &p.routes, q.routes[k])
+		routeOf[k] = position(p.growth.routes, string(q.routes[k].encode()), &p.routes, q.routes[k])
 	}
 	for k, policy := range q.policies {
 		policy.route = routeOf[policy.route]

@@ -104,7 +104,7 @@ func WatchOp(graph string, after Cursor, limit int) []byte {
 }
 
 // A GraphFilter says which graphs to list. Its zero value admits all of the caller's organisation.
-type GraphFilter struct {
+type GraphFilter struct { //nolint:revive // It filters graphs, as TaskFilter does tasks.
 	// Org, if it is another organisation, admits the graphs that it shares whole with the caller's.
 	Org string
 	// Prefix is how the name after "ORG/" starts.

@@ -269,7 +269,7 @@ func (l parentList) mapped(buffer, index []uint32) []uint32 {
 
 // sameSubmission reports whether q differs in nothing but order from what p was submitted as.
 func (p *plan) sameSubmission(q *plan) bool {
-	return bytes.Equal(p.body, q.body) || p.submitted == len(q.tasks) && p.sharing.equal(q.sharing) && p.holds(q, nil, p.submitted)
+	return bytes.Equal(p.body, q.body) || p.submitted == len(q.tasks) && p.sharesAlike(q.sharing) && p.holds(q, nil, p.submitted)
 }
 
 // holds reports whether each of q's tasks is among p's first few, with the same

@@ -152,7 +152,7 @@ type Parents struct {
 }
 
 // GraphList is a page of graphs. Their summaries leave out Failed.
-type GraphList struct {
+type GraphList struct { //nolint:revive // It lists graphs, as TaskList does tasks.
 	Graphs []Summary `json:"graphs"`
 	// Next is empty on the last page.
 	Next Cursor `json:"next,omitempty"`

@@ -95,7 +95,7 @@ func (s sharing) shows(org string) bool {
 	return slices.Contains(s.workers, org) || slices.Contains(s.readers, org)
 }
 
-func (s sharing) equal(t sharing) bool {
+func (s sharing) sharesAlike(t sharing) bool {
 	return slices.Equal(s.workers, t.workers) && slices.Equal(s.readers, t.readers)
 }
 
@@ -104,9 +104,9 @@ func others(owner string, a, b []string) []string {
 	return slices.DeleteFunc(sorted(slices.Concat(a, b)), func(org string) bool { return org == owner })
 }
 
-func (rt *route) appendTo(b []byte) []byte {
-	b = appendStrings(wire.AppendBytes(b, rt.queue), rt.needs)
-	return rt.sharing.appendTo(wire.AppendUint(b, uint64(rt.priority)))
+func (rt *route) encode() []byte {
+	b := appendStrings(wire.AppendBytes(nil, rt.queue), rt.needs)
+	return rt.appendTo(wire.AppendUint(b, uint64(rt.priority)))
 }
 
 func readRoute(r *wire.Reader) (rt route, no *refusal) {
@@ -132,7 +132,7 @@ func readRoute(r *wire.Reader) (rt route, no *refusal) {
 }
 
 func (rt *route) equal(other *route) bool {
-	return rt.queue == other.queue && rt.priority == other.priority && slices.Equal(rt.needs, other.needs) && rt.sharing.equal(other.sharing)
+	return rt.queue == other.queue && rt.priority == other.priority && slices.Equal(rt.needs, other.needs) && rt.sharesAlike(other.sharing)
 }
 
 // needsOf returns the route's needs as the claimant's agents advertise them. It

@@ -57,14 +57,15 @@ func cursorAt(prefix string, position uint64) Cursor {
 func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]byte, *refusal) {
 	visible := g.showsAll(call.Agent)
 	at := mark{graph: name}
-	if len(q.cursor) > 0 {
+	switch {
+	case len(q.cursor) > 0:
 		var checksum uint64
 		if splitNumbers(q.cursor, &checksum, &at.born, &at.position) != nil || checksum != at.checksum() {
 			return nil, refuseCursor(q.cursor)
 		}
-	} else if visible {
+	case visible:
 		at = g.mark(0)
-	} else {
+	default:
 		return nil, unseen(call.Agent, name)
 	}
 
