@@ -252,7 +252,7 @@ func (w *world) splitTheHonest() map[*host]bool {
 		}
 	}
 	w.generateLoad()
-	w.runUntil(patience, func() bool { return len(w.cabal.rivals) >= 12 || len(both) > 0 })
+	w.runUntil(time.Second, func() bool { return len(w.cabal.rivals) >= 12 || len(both) > 0 })
 	w.calm = true
 	w.runUntil(time.Second, func() bool { return false })
 	w.net.tap = nil

@@ -3,6 +3,8 @@ package mutant
 import (
 	"strings"
 	"testing"
+
+	"github.com/hotgraph/hotgraph/internal/sim"
 )
 
 func TestEveryMutantIsCaught(t *testing.T) {
@@ -20,6 +22,9 @@ func TestEveryMutantIsCaught(t *testing.T) {
 		t.Logf("%s, in run %d: %s", c.Name, c.Runs, c.Violation)
 		if !c.Caught {
 			t.Errorf("%q escaped %d runs", c.Name, c.Runs)
+		}
+		if _, err := sim.Run(c.Seed, nil); err != nil {
+			t.Errorf("the sound rules fail the run that caught %q: %v", c.Name, err)
 		}
 	}
 }
