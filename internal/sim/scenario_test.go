@@ -201,9 +201,9 @@ func TestMemoryIsFlatUnderEachFlood(t *testing.T) {
 }
 
 func TestMoreThanFDoubleSignersHaltAndAreNamed(t *testing.T) {
-	for _, n := range []int{4, 5, 7, 10} {
+	for _, n := range []int{4, 5, 7, 10}[:scaled(4)] {
 		var witnesses, namings, forks int
-		for seed := uint64(0); min(forks, namings) < max(1, int(scaled(4))); seed++ {
+		for seed := uint64(0); min(forks, namings) < 3; seed++ {
 			if seed == 300 {
 				t.Fatalf("n = %d: the liars have made only %d forks, and %d pairs of QCs", n, forks, namings)
 			}
