@@ -172,25 +172,34 @@ func TestDeepAndWideGraphs(t *testing.T) {
 	}
 }
 
-func TestMemoryOfARunningTask(t *testing.T) {
-	const graphs, size, limit = 200, 100, 250
+func TestMemoryOfALiveTask(t *testing.T) {
+	const n, size, limit = 20_000, 100, 250
 	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
-	u, tasks, before := newUser(t), flat("t", size), heap()
-	for i := range graphs {
-		u.submit(fmt.Sprint(i), tasks...)
-		result[Claims](u, ClaimOp(Filter{}, size))
-	}
-	each := (heap()-before)/(graphs*size) - len(tasks[size-1].ID) - len(tasks[0].Input)
-	t.Logf("%d bytes a task beyond its id and input", each)
-	if each > limit {
-		t.Fatalf("the limit is %d", limit)
-	}
-	if got := u.wantGraph("0", Running); got.Counts[Running] != size {
-		t.Fatalf("got %+v", got)
+	tasks := flat("t", size)
+	for _, c := range []struct {
+		name  string
+		own   int // the bytes of a task's id and input
+		build func(user)
+	}{
+		{"running", len(tasks[size-1].ID) + len(tasks[0].Input), func(u user) {
+			for i := range n / size {
+				u.submit(fmt.Sprint(i), tasks...)
+				result[Claims](u, ClaimOp(Filter{}, size))
+			}
+		}},
+		{"added", len(fmt.Sprint(n)), func(u user) { growByAdding(u, n); u.take("0") }},
+	} {
+		u, before := newUser(t), heap()
+		c.build(u)
+		each := (heap()-before)/n - c.own
+		t.Logf("%s: %d bytes a task beyond its id and input", c.name, each)
+		if charged := int(u.used()) / n; each > limit || each+c.own > 2*charged {
+			t.Errorf("%s: the limit is %d, and %d are charged", c.name, limit, charged)
+		}
 	}
 }
