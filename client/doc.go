@@ -10,6 +10,8 @@
 //   - a refusal, which changed nothing: a *graph.Error, a *registry.Error, or one of this package's errors;
 //   - [ErrOutcomeUnknown]: the call may or may not take effect. Every call is safe to repeat.
 //
+// A call through the log gives up when its context ends, or after a minute, which is its request's lifetime.
+//
 // A Client is safe for concurrent use, and is fastest that way: concurrent calls
 // share one signed request, and a lone call is not delayed.
 package client

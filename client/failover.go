@@ -70,7 +70,7 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 			if heard.add(c.validators[r.from].name, r.err) {
 				widen()
 			}
-			if err := heard.verdict(c.enough()); err != nil {
+			if err := heard.verdict(c.enough(), n); err != nil {
 				return answer, 0, err
 			}
 		case <-ctx.Done():
@@ -91,7 +91,7 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 	}
 }
 
-// lasting are the errors that asking again does not mend. The first two mean that the request never ran.
+// lasting are the errors that asking again does not mend.
 var lasting = []error{ErrUnregistered, ErrWrongCluster, ErrHalted, ErrRejected, ErrClosed}
 
 func isLasting(err error) bool {
@@ -119,7 +119,7 @@ func (h *complaints) add(name string, err error) bool {
 }
 
 // verdict returns an error once enough validators to include an honest one agree on a lasting one.
-func (h *complaints) verdict(enough int) error {
+func (h *complaints) verdict(enough, all int) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, kind := range lasting {
@@ -130,7 +130,10 @@ func (h *complaints) verdict(enough int) error {
 		case errors.Is(kind, ErrUnregistered):
 			return fmt.Errorf("%w: check that the key and the cluster file belong together", kind)
 		case errors.Is(kind, ErrWrongCluster):
-			return summary(agree)
+			// While any address is right, the request may yet run.
+			if len(agree) == all {
+				return summary(agree)
+			}
 		default:
 			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, summary(agree))
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/hotgraph/hotgraph/equivocation"
 )
@@ -29,6 +31,9 @@ func (c *Client) Status(ctx context.Context) []Status {
 func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 	dossiers := make([]*equivocation.Dossier, len(c.validators))
 	var heard complaints
+	var answers atomic.Int32
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	c.askAll(ctx, func(ctx context.Context, i int, v validator) {
 		dossier, err := v.Evidence(ctx)
 		if err == nil {
@@ -42,21 +47,23 @@ func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 			return
 		}
 		dossiers[i] = dossier
+		if int(answers.Add(1)) == c.set.Quorum() {
+			time.AfterFunc(shortestHedge, cancel) // the rest may never answer
+		}
 	})
-	all, answers := equivocation.NewDossier(c.cluster, nil, nil), 0
+	all := equivocation.NewDossier(c.cluster, nil, nil)
 	for _, dossier := range dossiers {
 		if dossier != nil {
 			all.Merge(dossier)
-			answers++
 		}
 	}
-	if answers >= c.enough() || len(all.Evidence) > 0 || all.Fork != nil {
+	if int(answers.Load()) >= c.enough() || len(all.Evidence) > 0 || all.Fork != nil {
 		return all, nil
 	}
-	if err := heard.verdict(c.enough()); err != nil {
+	if err := heard.verdict(c.enough(), len(c.validators)); err != nil {
 		return nil, err
 	}
-	return nil, heard.unknown(fmt.Errorf("%d of %d validators answered", answers, len(c.validators)))
+	return nil, heard.unknown(fmt.Errorf("%d of %d validators answered", answers.Load(), len(c.validators)))
 }
 
 // enough is how many of the client's validators must include an honest one.

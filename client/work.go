@@ -77,10 +77,10 @@ func (c *Client) Work(ctx context.Context, queue string, handle Handler, options
 	attempts.Wait()
 	stopHandling()
 	stopReporting()
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 // outlast returns a context that ends a while after ctx does, or when the client is closed.
