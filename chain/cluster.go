@@ -92,6 +92,9 @@ func (c *Cluster) Validate() error {
 	}
 	for _, a := range c.Agents {
 		identity("agent", a.Org, a.Name, a.Key)
+		if err := qc.CheckIdentity(ed25519.PublicKey(a.Key)); len(a.Key) == ed25519.PublicKeySize {
+			check(err == nil, "agent %q needs a new key: %v", a.Name, err)
+		}
 		check(fresh("agent "+a.Org+"/"+a.Name), "agent %q of %q is listed twice", a.Name, a.Org)
 		check(a.Role.Valid(), "agent %q: role %q is not admin, submitter, worker or reader", a.Name, a.Role)
 		check(a.validCapabilities(), `agent %q: it may have %d capabilities of 1 to %d bytes, and no "/" in them: its own organisation issues them all`,

@@ -63,6 +63,7 @@ func TestInvalidClustersAreExplained(t *testing.T) {
 		`"a\nb" of "org0": names`:      func(c *chain.Cluster) { c.Validators[0].Name = "a\nb" },
 		`of "a/b": names`:              func(c *chain.Cluster) { c.Agents[0].Org = "a/b" },
 		"its key has 31 bytes":         func(c *chain.Cluster) { c.Agents[0].Key = c.Agents[0].Key[1:] },
+		"a point of small order":       func(c *chain.Cluster) { c.Agents[0].Key = make([]byte, 32) },
 		"its key is listed twice":      func(c *chain.Cluster) { c.Agents[0].Key = c.Validators[0].Key },
 		`"host" is not HOST:PORT`:      func(c *chain.Cluster) { c.Validators[0].PeerAddress = "host" },
 		`"host:" is not HOST:PORT`:     func(c *chain.Cluster) { c.Validators[0].PeerAddress = "host:" },

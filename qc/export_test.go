@@ -1,10 +1,6 @@
 package qc
 
-import (
-	"crypto/ed25519"
-
-	circl "github.com/cloudflare/circl/ecc/bls12381"
-)
+import circl "github.com/cloudflare/circl/ecc/bls12381"
 
 const LinesCacheSize = linesCacheSize
 
@@ -16,8 +12,6 @@ func (k *SecretKey) Scalar() circl.Scalar { return k.scalar }
 func (k *SecretKey) WithScalar(scalar circl.Scalar) *SecretKey {
 	return &SecretKey{scalar: scalar, identity: k.identity}
 }
-
-func CheckIdentity(key ed25519.PublicKey) error { return checkIdentity(key) }
 
 func CachedLines(v Verifier) int { return len(v.(*verifier).cache.entries) }
 

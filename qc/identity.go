@@ -8,9 +8,9 @@ import (
 	"slices"
 )
 
-// checkIdentity refuses an Ed25519 key for which nobody can sign, or anybody can.
+// CheckIdentity refuses an Ed25519 key for which nobody can sign, or anybody can.
 // The standard library accepts points of small order and exposes no way to test for them.
-func checkIdentity(key ed25519.PublicKey) error {
+func CheckIdentity(key ed25519.PublicKey) error {
 	if len(key) != ed25519.PublicKeySize {
 		return fmt.Errorf("it has %d bytes, not %d", len(key), ed25519.PublicKeySize)
 	}

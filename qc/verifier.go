@@ -29,7 +29,7 @@ func NewVerifier(keys []PublicKey) (Verifier, error) {
 		if claims[i], err = decodeClaim(key); err != nil {
 			return nil, fmt.Errorf("validator %d has a %w", i, err)
 		}
-		if err := checkIdentity(key.Identity); err != nil {
+		if err := CheckIdentity(key.Identity); err != nil {
 			return nil, fmt.Errorf("validator %d has a bad identity key: %w", i, err)
 		}
 		// Each key has one encoding, so bytes can be compared.

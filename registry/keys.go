@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 func (r *Registry) add(org, name string, q *request) ([]byte, *refusal) {
@@ -43,6 +44,9 @@ func (r *Registry) install(m *member, agent chain.Agent) {
 func (r *Registry) checkNewKey(org, name string, proof Proof) *refusal {
 	if _, used := r.keys[string(proof.Key[:])]; used {
 		return &refusal{cause: keyUsed}
+	}
+	if qc.CheckIdentity(proof.Key[:]) != nil {
+		return &refusal{cause: weakKey}
 	}
 	if !proof.verify(r.cluster, org, name) {
 		return &refusal{cause: badProof}

@@ -77,6 +77,15 @@ func TestAProofCountsOnlyForItsClusterOrganisationAndName(t *testing.T) {
 	}
 }
 
+func TestAKeyForWhichAnybodyCanSignIsRefused(t *testing.T) {
+	// The neutral point, also in the form that is not reduced. Under it, one signature fits every message.
+	for _, key := range [][]byte{{1, 31: 0}, slices.Concat([]byte{0xee}, bytes.Repeat([]byte{0xff}, 30), []byte{0x7f})} {
+		u, proof := newAdmin(t), Proof{Key: [32]byte(key), Signature: [64]byte{1}}
+		u.refused(AddOp("ann", chain.Worker, proof), ErrInvalid, "anybody can sign")
+		u.refused(RekeyOp("worker", proof), ErrInvalid, "anybody can sign")
+	}
+}
+
 func TestRekeyAndRevokeFenceOnce(t *testing.T) {
 	u := newAdmin(t)
 	u.changes(rekey("worker", "second"), Change{Agent: "org0/worker", Fence: 1, Changed: true})

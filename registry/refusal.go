@@ -45,6 +45,7 @@ const (
 	epochZero
 	staleEpoch
 	conflict
+	weakKey
 )
 
 var causes = [...]struct {
@@ -73,6 +74,7 @@ var causes = [...]struct {
 	epochZero:         {ErrInvalid, "an advertisement's epoch must be at least 1"},
 	staleEpoch:        {ErrStaleEpoch, "its advertisement is at epoch {number} already: use a higher epoch"},
 	conflict:          {ErrConflict, "epoch {number} has a different advertisement, which stands{pair}: use a higher epoch"},
+	weakKey:           {ErrInvalid, "the key is damaged, or is one for which anybody can sign: make a new key"},
 }
 
 // Fenced returns the result of any operation whose signer was fenced earlier in the same request.
