@@ -7,15 +7,15 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 )
 
-func (r *Registry) advertise(caller *chain.Agent, m *member, ad Advertisement) ([]byte, *refusal) {
-	if no := ad.normalise(caller.Org); no != nil {
+func (r *Registry) advertise(call chain.Call, m *member, ad Advertisement) ([]byte, *refusal) {
+	if no := ad.normalise(call.Agent.Org); no != nil {
 		return nil, no
 	}
 	if ad.Epoch < m.ad.Epoch {
 		return nil, &refusal{cause: staleEpoch, number: m.ad.Epoch}
 	}
 	if ad.Epoch == m.ad.Epoch {
-		c := &Conflict{Epoch: ad.Epoch, Held: m.ad.Digest(), Offered: ad.Digest(), By: caller.Name}
+		c := &Conflict{Epoch: ad.Epoch, Held: m.adDigest, Offered: ad.Digest(), By: call.Agent.Name}
 		if c.Held == c.Offered {
 			return m.change(false), nil
 		}
@@ -23,7 +23,11 @@ func (r *Registry) advertise(caller *chain.Agent, m *member, ad Advertisement) (
 		if m.conflict == nil || m.conflict.Epoch < c.Epoch {
 			m.conflict = c
 		}
-		return nil, &refusal{cause: conflict, number: ad.Epoch, conflict: c, pair: []Advertisement{m.ad, ad}}
+		no := &refusal{cause: conflict, number: ad.Epoch, conflict: c}
+		if m.adLength < call.Room {
+			no.pair = []Advertisement{m.ad, ad}
+		}
+		return nil, no
 	}
 	if growth := ad.size() - m.ad.size(); growth > 0 {
 		if no := advertisedField.checkQuota(m.org.advertised + growth); no != nil {
@@ -40,12 +44,17 @@ func (r *Registry) publish(m *member, ad Advertisement) {
 		heap.Remove(&r.expiries, m.slot-1)
 	}
 	m.org.advertised += ad.size() - m.ad.size()
-	m.ad, m.expires = ad, 0
+	m.setAdvertisement(ad)
+	m.expires = 0
 	if ad.TTL > 0 {
 		m.expires = r.now + min(int64(ad.TTL), math.MaxInt64-r.now)
 		heap.Push(&r.expiries, m)
 	}
 	r.grant(m, ad.Capabilities)
+}
+
+func (m *member) setAdvertisement(ad Advertisement) {
+	m.ad, m.adLength, m.adDigest = ad, len(ad.append(nil)), ad.Digest()
 }
 
 // Advance moves to a block's time, before its operations run, and ends the advertisements

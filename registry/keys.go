@@ -26,6 +26,7 @@ func (r *Registry) add(org, name string, q *request) ([]byte, *refusal) {
 func (r *Registry) enrol(orgName, name string, role chain.Role, key []byte) *member {
 	o := r.orgs[orgName]
 	m := &member{org: o}
+	m.setAdvertisement(Advertisement{})
 	r.install(m, chain.Agent{Name: name, Org: orgName, Role: role, Key: bytes.Clone(key)})
 	o.members.insert(m)
 	o.agents++

@@ -5,7 +5,7 @@ import (
 	"github.com/hotgraph/hotgraph/internal/wire"
 )
 
-func (r *Registry) resolve(org, name string) ([]byte, *refusal) {
+func (r *Registry) resolve(org, name string, room int) ([]byte, *refusal) {
 	o := r.orgs[org]
 	if o == nil {
 		return nil, &refusal{cause: noOrg, text: org}
@@ -14,7 +14,11 @@ func (r *Registry) resolve(org, name string) ([]byte, *refusal) {
 	if m == nil {
 		return nil, &refusal{cause: noAgent}
 	}
-	return m.append(r.startView(kindAgent, org)), nil
+	b := r.startView(kindAgent, org)
+	if size := len(b) + m.length(); size > room {
+		return nil, &refusal{cause: noRoom, number: uint64(size)}
+	}
+	return m.append(b), nil
 }
 
 func (r *Registry) find(call chain.Call, q *request) ([]byte, *refusal) {
@@ -40,11 +44,14 @@ func (r *Registry) page(org string, members *roster, q *request, room int) ([]by
 	}
 	b, count := r.startView(kindPage, org), int64(0)
 	for m := range members.after(q.after) {
-		longer := m.append(b)
-		if count == q.limit || count > 0 && len(longer) >= room {
+		size := len(b) + m.length() + 1 // the last byte says whether there are more
+		if count == q.limit || count > 0 && size > room {
 			return wire.AppendBool(b, true), nil
 		}
-		b, count = longer, count+1
+		if size > room {
+			return nil, &refusal{cause: noRoom, number: uint64(size)}
+		}
+		b, count = m.append(b), count+1
 	}
 	return wire.AppendBool(b, false), nil
 }

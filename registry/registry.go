@@ -38,6 +38,10 @@ type member struct {
 	expires  int64 // block time, or zero for never
 	slot     int   // its place in Registry.expiries, plus one
 	conflict *Conflict
+
+	// These two spare a small operation the cost of encoding a large advertisement.
+	adLength int
+	adDigest qc.Hash
 }
 
 func (m *member) fullName() string { return m.agent.Org + "/" + m.agent.Name }
@@ -71,10 +75,6 @@ func (r *Registry) Agent(key []byte) *chain.Agent { return r.keys[string(key)] }
 func (r *Registry) Apply(call chain.Call, op []byte) []byte {
 	call.Room = max(call.Room, chain.MinRoom)
 	result, no := r.apply(call, op)
-	if no == nil && len(result) > call.Room {
-		// Only a read gets here: a Change fits MinRoom.
-		no = &refusal{cause: noRoom, number: uint64(len(result))}
-	}
 	if no != nil {
 		return no.encode(call.Room)
 	}
@@ -104,9 +104,9 @@ func (r *Registry) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 	}
 	var result []byte
 	if Writes(op) {
-		result, no = r.write(caller, org, name, &q)
+		result, no = r.write(call, org, name, &q)
 	} else {
-		result, no = r.resolve(org, name)
+		result, no = r.resolve(org, name, call.Room)
 	}
 	if no != nil {
 		no.agent = org + "/" + name
@@ -114,7 +114,9 @@ func (r *Registry) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 	return result, no
 }
 
-func (r *Registry) write(caller *chain.Agent, org, name string, q *request) ([]byte, *refusal) {
+// write need not look at the room for its result: a Change fits chain.MinRoom.
+func (r *Registry) write(call chain.Call, org, name string, q *request) ([]byte, *refusal) {
+	caller := call.Agent
 	switch {
 	case !caller.May(chain.Admin):
 		return nil, &refusal{cause: notAdmin}
@@ -134,7 +136,7 @@ func (r *Registry) write(caller *chain.Agent, org, name string, q *request) ([]b
 	case q.kind == opRekey:
 		return r.rekey(m, q.proof)
 	case q.kind == opAdvertise:
-		return r.advertise(caller, m, q.ad)
+		return r.advertise(call, m, q.ad)
 	case m.agent.Role != q.role || !m.signsWith(q.proof):
 		return nil, &refusal{cause: nameTaken}
 	}

@@ -108,10 +108,21 @@ func (r *Registry) startView(kind byte, org string) []byte {
 	return wire.AppendUint(wire.AppendBytes([]byte{kind}, org), uint64(r.now))
 }
 
-func (m *member) append(b []byte) []byte {
+func (m *member) append(b []byte) []byte { return m.appendTail(m.ad.append(m.appendHead(b))) }
+
+// length is how many bytes append adds.
+func (m *member) length() int {
+	const usual = 256 // keeps the scratch off the heap
+	return m.adLength + len(m.appendTail(m.appendHead(make([]byte, 0, usual))))
+}
+
+func (m *member) appendHead(b []byte) []byte {
 	b = wire.AppendBytes(wire.AppendBytes(b, m.agent.Name), m.agent.Role)
-	b = wire.AppendBool(wire.AppendUint(append(b, m.agent.Key...), m.fence), m.revoked)
-	return m.conflict.append(wire.AppendUint(m.ad.append(b), uint64(m.expires)))
+	return wire.AppendBool(wire.AppendUint(append(b, m.agent.Key...), m.fence), m.revoked)
+}
+
+func (m *member) appendTail(b []byte) []byte {
+	return m.conflict.append(wire.AppendUint(b, uint64(m.expires)))
 }
 
 func readAgent(r *wire.Reader, org string, at time.Time) Agent {
