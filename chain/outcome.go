@@ -16,12 +16,14 @@ const (
 	Ran Status = iota + 1
 	// Conflict means that the signer has used the request's id for another body.
 	Conflict
-	// UnknownSigner means that the signer is not a registered agent.
+	// UnknownSigner means that the signer is not a registered agent, and that no write
+	// of the request has run. It may yet run, if the key is registered within its lifetime.
 	UnknownSigner
 	// Untimely means that the block's time was outside the request's lifetime. It says
 	// nothing of other blocks: the request may have run before, or may yet run.
 	Untimely
 	// Deferred means that there was no room for the request's results. It may be sent again.
+	// Like Untimely, it says nothing of other blocks.
 	Deferred
 )
 

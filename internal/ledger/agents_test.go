@@ -81,6 +81,13 @@ func TestAFencedKeyDoesNothingMoreInItsRequestOrBlock(t *testing.T) {
 	f.want(f.apply(soon, own, request("admin", 1, soon, "get")), describe(outcomes[0]), "unknown signer[]")
 }
 
+func TestARequestThatRanIsNeverPutDownToAnUnknownSigner(t *testing.T) {
+	f, first := newFixture(t), request("worker", 1, soon, "add")
+	f.apply(start, first, request("admin", 1, soon, revoke("worker")))
+	f.want(f.apply(soon, first), "ran[1]")
+	f.want(f.apply(soon+1, first), "untimely[]")
+}
+
 func TestCallsCarryTheLiveAdvertisementAndTheQuota(t *testing.T) {
 	f := newFixture(t)
 	results := f.apply(start, request("admin", 1, soon, "has", advertise("admin", 1, time.Minute, "gpu"), "has", "quota"))[0].Results

@@ -59,6 +59,10 @@ func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) *chain.Record
 }
 
 func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
+	// Results are kept only for a request's lifetime, so outside it nobody can tell whether it has run.
+	if request.Expires < l.time || request.Expires-l.time > int64(l.limits.Lifetime) {
+		return chain.Untimely, nil
+	}
 	agent := l.Agent(request.Signer[:])
 	if agent == nil {
 		// A request that ran before its key was fenced must not be reported as one that never ran.
@@ -66,10 +70,6 @@ func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
 			return chain.Ran, ran.results
 		}
 		return chain.UnknownSigner, nil
-	}
-	// Results are kept only for a request's lifetime, so outside it nobody can tell whether it has run.
-	if request.Expires < l.time || request.Expires-l.time > int64(l.limits.Lifetime) {
-		return chain.Untimely, nil
 	}
 	if first := l.repeats.find(request); first != nil {
 		if first.digest != request.Digest {
