@@ -91,20 +91,21 @@ func (l Limits) validate() error {
 
 // CheckRequest refuses a request of more bytes or operations than the limits allow.
 func (l Limits) CheckRequest(bytes, ops int) error {
-	return checkSize("request", bytes, l.RequestBytes, ops, l.RequestOps)
+	return checkSize("request", int64(bytes), l.RequestBytes, ops, l.RequestOps)
 }
 
 // CheckBlock refuses batches that together are too many for one block.
 func (l Limits) CheckBlock(batches ...*Batch) error {
-	var bytes, ops int
+	var bytes int64 // a batch may be named many times, which would overflow a 32-bit int
+	var ops int
 	for _, batch := range batches {
-		bytes, ops = bytes+batch.Size(), ops+batch.Ops
+		bytes, ops = bytes+int64(batch.Size()), ops+batch.Ops
 	}
 	return checkSize("block", bytes, l.BlockBytes, ops, l.BlockOps)
 }
 
-func checkSize(what string, bytes, maxBytes, ops, maxOps int) error {
-	if bytes > maxBytes {
+func checkSize(what string, bytes int64, maxBytes, ops, maxOps int) error {
+	if bytes > int64(maxBytes) {
 		return fmt.Errorf("a %s of %d bytes is %w of %d", what, bytes, ErrLimit, maxBytes)
 	}
 	if ops > maxOps {

@@ -66,6 +66,13 @@ func TestLimitsAreExactAndNamed(t *testing.T) {
 	}
 }
 
+// A block may name one batch many times, so the sum needs no memory to pass 32 bits.
+func TestABlocksSizeDoesNotWrapAround(t *testing.T) {
+	batch := model.Batch(0, model.Request("admin", 1, 1, strings.Repeat("x", 4<<20)))
+	err := chain.DefaultLimits().CheckBlock(slices.Repeat([]*chain.Batch{batch}, chain.MaxBlockBatches)...)
+	wantError(t, err, "a block of 4295")
+}
+
 func TestOverheadsAreUpperBounds(t *testing.T) {
 	op := strings.Repeat("x", 1<<21)
 	request := model.Request("admin", 1, math.MaxInt64, op)
