@@ -21,7 +21,7 @@ type Timer struct {
 
 	rounds   []time.Duration
 	median   time.Duration
-	failures int       // views that timed out since the last commit
+	failures int       // views that timed out, less one for each commit since
 	started  time.Time // zero while idle
 	deadline time.Time
 	expired  bool
@@ -50,7 +50,7 @@ func (t *Timer) Enter(now time.Time, certified bool) {
 	if certified && !t.started.IsZero() {
 		t.measure(now.Sub(t.started))
 	}
-	if !certified || t.expired {
+	if (!certified || t.expired) && t.Timeout() < t.longest {
 		t.failures++
 	}
 	t.started, t.deadline, t.expired = time.Time{}, time.Time{}, false
@@ -65,8 +65,9 @@ func (t *Timer) measure(round time.Duration) {
 	t.median = slices.Sorted(slices.Values(t.rounds))[roundsKept/2]
 }
 
-// Committed ends the backoff. A QC alone does not, since validators that had timed out cannot commit it.
-func (t *Timer) Committed() { t.failures = 0 }
+// Committed undoes one step of the backoff. A QC alone does not, since validators that had timed out
+// cannot commit it. Undoing all would let liars, with quick rounds, keep the timeout too short for everyone else.
+func (t *Timer) Committed() { t.failures = max(0, t.failures-1) }
 
 // Run starts the timer, or stops it if there is no work.
 func (t *Timer) Run(now time.Time, work bool) {

@@ -59,7 +59,7 @@ func TestSlowLeadersCannotStretchTheTimeout(t *testing.T) {
 	}
 }
 
-func TestBackoffStartsWithTheSecondFailureAndEndsWithACommit(t *testing.T) {
+func TestBackoffStartsWithTheSecondFailureAndEachCommitUndoesAStep(t *testing.T) {
 	timer := NewTimer(shortest, longest)
 	for _, want := range []time.Duration{shortest, 2 * shortest, 4 * shortest, 8 * shortest} {
 		views(timer, 1, time.Hour)
@@ -69,8 +69,10 @@ func TestBackoffStartsWithTheSecondFailureAndEndsWithACommit(t *testing.T) {
 	wantTimeout(t, timer, longest)
 	timer.Enter(start, true)
 	wantTimeout(t, timer, longest)
-	timer.Committed()
-	wantTimeout(t, timer, shortest)
+	for want := 64 * shortest; want >= shortest; want /= 2 {
+		timer.Committed()
+		wantTimeout(t, timer, want)
+	}
 }
 
 func TestAQCAfterOurTimeoutIsAFailure(t *testing.T) {
@@ -106,6 +108,20 @@ func TestATimeoutIsSentAgainWithinASecond(t *testing.T) {
 		timer.Expire(start)
 		if timer.Run(start, true); timer.Deadline().Sub(start) != want {
 			t.Errorf("a timeout of %v is sent again after %v", timeout, timer.Deadline().Sub(start))
+		}
+	}
+}
+
+func TestQuickLeadersCannotKeepTheTimeoutTooShortForTheOthers(t *testing.T) {
+	const slowRound = 20 * shortest
+	for liars := 1; liars <= 3; liars++ {
+		timer, succeeded := NewTimer(shortest, longest), 0
+		for range 20 {
+			views(timer, liars, ms)
+			succeeded += liars + 1 - views(timer, liars+1, slowRound)
+		}
+		if succeeded == 0 {
+			t.Errorf("%d leaders with quick rounds make every view of the other %d time out", liars, liars+1)
 		}
 	}
 }
