@@ -27,7 +27,7 @@ type pool struct {
 	lanes []lane
 	// borrowed holds batches past any quota, for as long as an open block names them.
 	borrowed lane
-	turn     int
+	turn     int                 // the lane that goes first in our next block, if it has a batch
 	retired  [2]map[qc.Hash]bool // the newer first
 }
 
@@ -68,12 +68,17 @@ func (p *pool) add(now time.Time, sender int, batch *chain.Batch, needed bool) {
 	if l.full() || p.isRetired(batch.Digest) {
 		l = &p.borrowed
 	}
-	if p.held[batch.Digest] != nil || l == &p.borrowed && !needed {
+	entry := p.held[batch.Digest]
+	switch {
+	case entry == nil && (l != &p.borrowed || needed):
+		entry = &pooled{Batch: batch, since: now}
+	case entry != nil && l != entry.lane && l == p.lane(batch.Origin, batch.Origin):
+		p.remove(entry) // or a liar that relayed it first could keep it waiting behind others
+	default:
 		return
 	}
-	entry := &pooled{Batch: batch, lane: l, since: now}
-	p.held[batch.Digest] = entry
-	l.batches, l.bytes = append(l.batches, entry), l.bytes+batch.Size()
+	entry.lane, p.held[batch.Digest] = l, entry
+	l.batches, l.bytes = append(l.batches, entry), l.bytes+entry.Size()
 }
 
 func (p *pool) remove(entry *pooled) {
@@ -111,22 +116,24 @@ func (p *pool) collect(b *chain.Block) ([]*chain.Batch, bool) {
 }
 
 // pick fills a block with the oldest batch of each lane in turn, but for those to skip.
-// The lanes take turns to go first, so that a large batch is not forever crowded out.
+// The lanes take turns to go first, so that no batch is forever crowded out. The turn
+// goes round all lanes, since liars can choose how many are in use.
 func (p *pool) pick(limits chain.Limits, skip map[qc.Hash]bool) []*chain.Batch {
 	var queues [][]*pooled
-	for i := range p.lanes {
+	first := p.turn
+	for step := range p.lanes {
+		i := (first + step) % len(p.lanes)
 		queue := slices.DeleteFunc(slices.Clone(p.lanes[i].batches), func(e *pooled) bool { return skip[e.Digest] })
-		if len(queue) > 0 {
-			queues = append(queues, queue)
+		if len(queue) == 0 {
+			continue
+		}
+		if queues = append(queues, queue); len(queues) == 1 {
+			p.turn = i + 1
 		}
 	}
-	if len(queues) == 0 {
-		return nil
-	}
-	p.turn++
 	var picked []*chain.Batch
 	var bytes, ops int
-	for i := p.turn; len(queues) > 0 && len(picked) < chain.MaxBlockBatches; {
+	for i := 0; len(queues) > 0 && len(picked) < chain.MaxBlockBatches; {
 		i %= len(queues)
 		queue := queues[i]
 		if len(queue) == 0 || bytes+queue[0].Size() > limits.BlockBytes || ops+queue[0].Ops > limits.BlockOps {

@@ -38,9 +38,14 @@ func (w *world) mustReach(what string, done func() bool) {
 }
 
 func TestCensoredRequestCommitsWithinNViews(t *testing.T) {
+	t.Run("censors", func(t *testing.T) { censorship(t, censor) })
+	t.Run("censors that withhold batches", func(t *testing.T) { censorship(t, censor|withholdBatches) })
+}
+
+func censorship(t *testing.T, tricks trick) {
 	for _, n := range []int{4, 5, 7, 10} {
 		p := quietPlan(uint64(n), n)
-		p = withLiars(p, p.tolerated(), censor|withholdBatches)
+		p = withLiars(p, p.tolerated(), tricks)
 		p.victim = n - 1
 		enact(t, p, func(w *world) {
 			victim := w.hosts[w.victim]
@@ -57,7 +62,8 @@ func TestCensoredRequestCommitsWithinNViews(t *testing.T) {
 				}
 			}
 			censored := func(b *chain.Block) bool { return w.cabal.rivals[b.View] != nil }
-			if !slices.ContainsFunc(w.log.blocks, censored) {
+			// A liar that withholds batches may lose its first view, and then be passed over.
+			if tricks == censor && !slices.ContainsFunc(w.log.blocks, censored) {
 				t.Errorf("n = %d: no final block was censored", n)
 			}
 		})
