@@ -62,10 +62,18 @@ func (a *Applier) ofView(view uint64) []*qc.Certificate {
 }
 
 func (a *Applier) remember(c *qc.Certificate) {
-	held := &a.known[c.View%viewsKept]
-	if (len(*held) == 0 || (*held)[0].View <= c.View) && a.Known(c.Kind, c.View) == nil {
-		*held = append(a.ofView(c.View), c)
+	if !a.tooOldToRemember(c) && a.Known(c.Kind, c.View) == nil {
+		a.known[c.View%viewsKept] = append(a.ofView(c.View), c)
 	}
+}
+
+func (a *Applier) tooOldToRemember(c *qc.Certificate) bool {
+	held := a.known[c.View%viewsKept]
+	return len(held) > 0 && held[0].View > c.View
+}
+
+func (a *Applier) waits(c *qc.Certificate) bool {
+	return a.orphans.Has(c.Statement) || slices.ContainsFunc(a.ready, func(held *qc.Certificate) bool { return held.Statement == c.Statement })
 }
 
 // Classify is [Classify] on what the applier knows, for a validator in the given view.
@@ -85,6 +93,8 @@ func (a *Applier) Matters(c *qc.Certificate, view uint64) bool {
 		return false
 	case verdict.Disposition == Halt || c.View > (*a.highest(c.Kind)).View:
 		return true
+	case a.tooOldToRemember(c) && (c.Kind != qc.CommitVote || a.waits(c)):
+		return false // or each replay would cost a validator that is far behind another check
 	default:
 		return verdict.Disposition != OldNews && !a.beyondReach(c)
 	}

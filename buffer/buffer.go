@@ -36,7 +36,7 @@ func New(perKey, maxBytes int) *Buffer { return &Buffer{perKey: perKey, maxBytes
 
 // Hold keeps c until the missing block arrives.
 func (b *Buffer) Hold(missing Ref, c *qc.Certificate) {
-	if slices.ContainsFunc(b.orphans, func(o orphan) bool { return o.certificate.Statement == c.Statement }) {
+	if b.Has(c.Statement) {
 		return
 	}
 	at, _ := slices.BinarySearchFunc(b.orphans, c.View, func(o orphan, view uint64) int {
@@ -76,6 +76,11 @@ func (b *Buffer) Release(match func(Ref) bool) []*qc.Certificate {
 		return true
 	})
 	return released
+}
+
+// Has reports whether a certificate of this statement is held.
+func (b *Buffer) Has(statement qc.Statement) bool {
+	return slices.ContainsFunc(b.orphans, func(o orphan) bool { return o.certificate.Statement == statement })
 }
 
 // Waits reports whether a certificate waits for the block with this hash.

@@ -121,3 +121,17 @@ func TestFloodOfStatusesGetsOneAnswerAtATime(t *testing.T) {
 	}
 	c.want("answers", len(c.sent(is[*message.Certificates])), 1)
 }
+
+func TestOldCertificatesReplayedToAValidatorFarBehindCostOneCheckEach(t *testing.T) {
+	const viewsKept = 512
+	c, v := newSolo(t, 4)
+	first := c.block(c.genesis(), 1)
+	c.say(1, news(c.qc(c.block(first, 1+viewsKept))), 0)
+	before := v.checks()
+	for range 100 {
+		c.say(1, &message.Certificates{QC: c.qc(first), Commit: c.commit(first)}, 0)
+	}
+	c.wantAtMost("pairing checks", v.checks()-before, 2)
+	c.say(1, blocks(first), 0)
+	c.wantHeight(1)
+}
