@@ -122,3 +122,67 @@ func TestValidatorThatMissedTheLastCommitOfASilentClusterLearnsOfIt(t *testing.T
 	c.wantRan(request)
 	c.wantSilence()
 }
+
+// heavyLog returns blocks, oldest first, each with a batch that fills it.
+func (c *cluster) heavyLog(length int) (log chain.Blocks, batches []*chain.Batch) {
+	payload := make([]byte, c.limits.BlockBytes-1024)
+	request := chain.NewRequest(c.set.Cluster, agentKey, [16]byte{}, c.now.UnixNano(), [][]byte{payload})
+	for tip := c.genesis(); len(log) < length; {
+		batch := c.batch(2, request)
+		tip = c.block(tip, tip.View+1, batch)
+		log, batches = append(log, tip), append(batches, batch)
+	}
+	return log, batches
+}
+
+// rangeOf returns blocks, given oldest first, as the answer to a fetch of a range.
+func (c *cluster) rangeOf(log chain.Blocks) *message.Blocks {
+	newestFirst := slices.Clone(log)
+	slices.Reverse(newestFirst)
+	return &message.Blocks{Commit: c.commit(newestFirst[0]), Blocks: newestFirst}
+}
+
+func TestLiarsRangeOfTheWholeGapIsNotHeldInMemory(t *testing.T) {
+	// The bound is a lane of relayed batches, an answer, and a window of blocks with the one that crosses it.
+	const blockBytes, length, short = 512 << 10, 80, 8
+	const bound = 8<<20 + 16<<20 + (ledgerWindow+2)*blockBytes
+	c, v := newSolo(t, 4, func(c *cluster) { c.limits.BlockBytes = blockBytes })
+	log, batches := c.heavyLog(length)
+	pour := func(sender int, batches []*chain.Batch) {
+		for _, batch := range slices.Backward(batches) {
+			c.wantError("a batch", v.Receive(c.now, sender, batch), nil)
+			v.flush()
+			c.wantAtMost("bytes of batches held", v.Footprint().BatchBytes, bound)
+		}
+	}
+	c.say(1, news(c.commit(log[length-1])), 0)
+	c.say(1, c.rangeOf(log), 0)
+	pour(1, batches)
+	c.say(1, c.rangeOf(log[:length*3/4]), 0) // nor does a second, shorter one buy as much again
+	pour(1, batches[1:length*3/4])
+
+	c.log = nil
+	c.run(time.Second)
+	c.wantSent("a fetch of a range from another peer", match(is[*message.FetchRange]).and(to(2)))
+	for height := 0; height < length; height += short {
+		c.say(2, c.rangeOf(log[height:height+short]), 0)
+		pour(1, batches[height:height+short])
+	}
+	c.wantHeight(length)
+}
+
+func TestHeavyRangeIsTakenWhenNoPeerHasAShorterOne(t *testing.T) {
+	const length = 64
+	c, v := newSolo(t, 4, func(c *cluster) { c.limits.BlockBytes = 512 << 10 })
+	log, batches := c.heavyLog(length)
+	c.say(1, news(c.commit(log[length-1])), 0)
+	c.say(1, c.rangeOf(log), 0)
+	for range 2 {
+		for _, batch := range batches {
+			c.wantError("a batch", v.Receive(c.now, 1, batch), nil)
+			v.flush()
+		}
+		c.run(aWhile)
+	}
+	c.wantHeight(length)
+}

@@ -24,6 +24,7 @@ type fetcher struct {
 	rangePeer int
 	rangeDue  time.Time // zero unless a range is awaited
 	overdue   bool      // a range was asked for in vain since the final block last moved
+	detours   int       // ranges asked for since then in place of one that is too heavy
 }
 
 type want struct {
@@ -35,7 +36,28 @@ type want struct {
 }
 
 // progress notes that the final block has moved, so the next range may be asked for.
-func (f *fetcher) progress() { f.rangeDue, f.overdue = time.Time{}, false }
+func (f *fetcher) progress() { f.rangeDue, f.overdue, f.detours = time.Time{}, false, 0 }
+
+// overdrawn reports whether catching up holds more batches than an honest peer's range calls for.
+// The blocks under one commit certificate become final together, so a liar that offers the whole gap
+// as one range would have it all in memory. Its batches wait until every peer could offer a shorter one.
+func (r *Replica) overdrawn() bool {
+	return r.applier.LongGap() && r.fetcher.detours < r.Set.Size() &&
+		r.pool.borrowed.bytes > answerBytes+ledgerWindow*r.Limits.BlockBytes
+}
+
+// shed makes room for the next final blocks' batches, at the cost of those that came for later ones.
+func (r *Replica) shed() {
+	if !r.overdrawn() {
+		return
+	}
+	next := named(r.applier.Committed())
+	for _, entry := range slices.Backward(slices.Clone(r.pool.borrowed.batches)) {
+		if r.overdrawn() && !entry.stored && !next[entry.Digest] {
+			r.pool.remove(entry)
+		}
+	}
+}
 
 // updateWants lists what is missing now. What is new on the list is first asked of
 // peer, or if that is Everyone of whoever proposed it, after the given waits.
@@ -62,7 +84,10 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 	for _, ref := range r.applier.Missing() {
 		add(ref.Hash, ref.Height, r.leader(), blockWait)
 	}
-	blocks := r.applier.Committed()
+	var blocks chain.Blocks
+	if !r.overdrawn() {
+		blocks = r.applier.Committed()
+	}
 	if branch, whole := r.tree.Branch(r.core.State().HighQC.Hash); whole && !r.behind() {
 		blocks = append(blocks, branch...)
 	}
@@ -85,6 +110,7 @@ func (r *Replica) fetch() {
 	if n == 1 {
 		return
 	}
+	r.shed()
 	r.fetchRange()
 	r.updateWants(Everyone, patience, patience)
 	var batches []chain.Hashes // by peer
@@ -124,7 +150,7 @@ func (r *Replica) otherPeer(i int) int {
 // Each range is asked of another peer, so that a slow one cannot set the pace.
 func (r *Replica) fetchRange() {
 	f := &r.fetcher
-	if !r.applier.LongGap() || len(r.applier.Committed()) > 0 {
+	if !r.applier.LongGap() || len(r.applier.Committed()) > 0 && !r.overdrawn() {
 		return
 	}
 	from, due := r.tree.Final().Height+1, r.due(f.rangeDue)
@@ -145,6 +171,9 @@ func (r *Replica) fetchRange() {
 			break
 		}
 		f.rangePeer = r.otherPeer(f.rangePeer + 1)
+	}
+	if r.overdrawn() {
+		f.detours++
 	}
 	f.rangeDue = r.now.Add(rangeWait)
 	r.wake(f.rangeDue)
