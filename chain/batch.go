@@ -96,6 +96,10 @@ func (b *Batch) Verify(set *qc.Set, limits Limits) error {
 	if err := limits.CheckBlock(b); err != nil {
 		return err
 	}
+	// An empty operation takes a byte to send and 24 to hold, so a quota of bytes alone would not bound memory.
+	if b.Ops > limits.RequestOps {
+		return fmt.Errorf("%w: a batch has %d operations, and the cluster allows %d", ErrLimit, b.Ops, limits.RequestOps)
+	}
 	if b.Origin >= set.Size() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), trailingSignature(b.encoded)) {
 		return fmt.Errorf("batch of validator %d %w: bad signature", b.Origin, qc.ErrInvalid)
 	}

@@ -26,7 +26,8 @@ var ErrLimit = errors.New("over the cluster's limit")
 // the epoch's digest, so no local setting can make two validators disagree.
 type Limits struct {
 	RequestBytes int `json:"request_bytes"`
-	RequestOps   int `json:"request_ops"`
+	// RequestOps caps the operations of a request, and of a batch.
+	RequestOps int `json:"request_ops"`
 	// AnswerBytes caps the results of one request. Once a block's outcomes
 	// have reached BlockAnswerBytes, the rest of its requests are deferred.
 	AnswerBytes      int `json:"answer_bytes"`

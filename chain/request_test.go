@@ -52,15 +52,17 @@ func TestRequestsAndBatchesAreBoundToTheClusterButNotTheEpoch(t *testing.T) {
 func TestLimitsAreExactAndNamed(t *testing.T) {
 	request := model.Request("admin", 1, 1, "a", "b")
 	batch := model.Batch(0, request, request)
-	exact := chain.Limits{RequestBytes: len(request.Bytes()), RequestOps: 2, BlockBytes: batch.Size(), BlockOps: 4}
+	exact := chain.Limits{RequestBytes: len(request.Bytes()), RequestOps: 4, BlockBytes: batch.Size(), BlockOps: 4}
 	if err := batch.Verify(model.Set, exact); err != nil {
 		t.Fatal(err)
 	}
-	for i, want := range []string{"request of 120 bytes", "request of 2 operations is over the cluster's limit of 1", "block of 311 bytes", "block of 4 operations"} {
+	for i, want := range []string{"request of 120 bytes", "a batch has 4 operations, and the cluster allows 3", "block of 311 bytes", "block of 4 operations"} {
 		l := exact
 		*[]*int{&l.RequestBytes, &l.RequestOps, &l.BlockBytes, &l.BlockOps}[i]--
 		wantError(t, batch.Verify(model.Set, l), want)
 	}
+	wantError(t, request.Verify(model.Set.Cluster, chain.Limits{RequestBytes: exact.RequestBytes, RequestOps: 1}),
+		"request of 2 operations is over the cluster's limit of 1")
 	if err := exact.CheckBlock(batch, batch); !errors.Is(err, chain.ErrLimit) {
 		t.Errorf("two full batches in a block: %v", err)
 	}

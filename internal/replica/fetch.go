@@ -12,6 +12,8 @@ import (
 const (
 	// rangeWait is how long a peer has to deliver a range.
 	rangeWait = 500 * time.Millisecond
+	// shunnedFor is how long a peer that did not deliver is asked only if nobody else can be.
+	shunnedFor = 10 * time.Second
 	// longestRetry caps the wait before a missing block or batch is asked of the next peer.
 	longestRetry = 2 * time.Second
 )
@@ -156,6 +158,7 @@ func (r *Replica) fetchRange() {
 	from, due := r.tree.Final().Height+1, r.due(f.rangeDue)
 	if due && !f.rangeDue.IsZero() {
 		r.peers[f.rangePeer].final, f.overdue = 0, true
+		r.peers[f.rangePeer].shunnedUntil = r.now.Add(shunnedFor)
 	}
 	// One commit certificate can end a long run of certified blocks that are final for nobody yet.
 	// Then there is no range to be had, and the blocks must come by hash after all.
@@ -167,7 +170,7 @@ func (r *Replica) fetchRange() {
 	}
 	f.rangePeer = r.otherPeer(f.rangePeer + 1)
 	for range r.Set.Size() - 1 {
-		if r.peers[f.rangePeer].final >= from {
+		if p := r.peers[f.rangePeer]; p.final >= from && r.now.After(p.shunnedUntil) {
 			break
 		}
 		f.rangePeer = r.otherPeer(f.rangePeer + 1)

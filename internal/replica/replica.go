@@ -54,9 +54,10 @@ type Replica struct {
 
 // peer is what we keep about another validator.
 type peer struct {
-	final      uint64 // as it claims; only a hint of whom to ask
-	mutedUntil time.Time
-	answeredAt time.Time
+	final        uint64 // as it claims; only a hint of whom to ask
+	shunnedUntil time.Time
+	mutedUntil   time.Time
+	answeredAt   time.Time
 }
 
 // Receive takes a message that has passed [message.Check]. An error is the sender's fault, and harms nothing.

@@ -63,5 +63,22 @@ var mutants = []mutant{
 	}},
 	{"voting without storing the block", []patch{{voting, "r.save(block)", "if !ON {\nr.save(block)\n}"}}},
 	{"a block's time unchecked", []patch{unless(rules, "block.Time > b.Now.Add(time.Duration(r.limits.Drift)).UnixNano()")}},
+	{"a fork taken on trust", []patch{before("equivocation/fork.go", "if err := set.Verify(f.A, f.A.Kind); err != nil {", "return nil")}},
+	{"results that differ between validators", []patch{
+		{"internal/ledger/ledger.go", "type Ledger struct {", "var blocksApplied int\n\ntype Ledger struct {"},
+		before("internal/ledger/ledger.go", "return l.history.Append(block, outcomes)", "if blocksApplied++; blocksApplied%50 == 0 {\noutcomes = nil\n}"),
+	}},
+	{"a receipt with the wrong path", []patch{before("chain/history.go", "path := make(Hashes, len(proof))", "proof = proof[:len(proof)/2]")}},
+	{"a hold that no commit settles", []patch{
+		before("equivocation/holds.go", "h.settled = max(h.settled, view)", "return"),
+		unless("internal/replica/leading.go", "len(r.holds.List()) > 0"),
+	}},
+	{"open batches lost on restart", []patch{
+		{"internal/replica/recover.go", "r.pool.held[batch.Digest].stored = true", `r.pool.held[batch.Digest].stored = true
+if ON {
+r.pool.remove(r.pool.held[batch.Digest])
+r.save(DropBatch(batch.Digest))
+}`},
+	}},
 	{"evidence taken on trust", []patch{before("equivocation/evidence.go", "if err := set.VerifyShare(e.B); err != nil {", "return nil")}},
 }
