@@ -40,17 +40,9 @@ func Read(r io.Reader, fileName string) (*File, error) {
 }
 
 func load(r io.Reader, fileName string) (*File, error) {
-	text, err := readText(r, MaxSize)
+	file, err := parse(r, decode)
 	if err != nil {
 		return nil, err
-	}
-	root, err := parseJSON(text)
-	if err != nil {
-		return nil, err
-	}
-	file, err := decode(root)
-	if err != nil {
-		return nil, locate(text, err)
 	}
 	base := filepath.Base(fileName)
 	file.Name = cmp.Or(file.Name, strings.TrimSuffix(base, filepath.Ext(base)))
@@ -75,14 +67,31 @@ func readText(r io.Reader, limit int) ([]byte, error) {
 	return text, nil
 }
 
-func decode(root value) (*File, error) {
-	if root.kind() != kindObject {
-		return nil, root.errorf(`the file holds %s, but a graph is an object such as {"tasks": [{"id": "build"}]}`, root.kind())
-	}
-	top, err := root.object()
+// parse reads a file's outermost object with decodeTop, and adds to an error where it is.
+func parse(r io.Reader, decodeTop func(object) (*File, error)) (*File, error) {
+	text, err := readText(r, MaxSize)
 	if err != nil {
 		return nil, err
 	}
+	root, err := parseJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	if root.kind() != kindObject {
+		return nil, locate(text, root.errorf(`the file holds %s, but a graph is an object such as {"tasks": [{"id": "build"}]}`, root.kind()))
+	}
+	top, err := root.object()
+	if err != nil {
+		return nil, locate(text, err)
+	}
+	file, err := decodeTop(top)
+	if err != nil {
+		return nil, locate(text, err)
+	}
+	return file, nil
+}
+
+func decode(top object) (*File, error) {
 	if !top.has("tasks") && (top.has("schemaVersion") || top.has("workflow")) {
 		return decodeWfFormat(top)
 	}
