@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hotgraph/hotgraph/chain"
@@ -47,6 +48,7 @@ func (c *Client) RevokeAgent(ctx context.Context, name string) (*registry.Change
 }
 
 // RekeyAgent fences an agent's key, ends its leases and gives it a new key, in one commit.
+// An admin that re-keys itself may get [ErrUnregistered] in place of the answer: [Client.Whoami] under the new key settles it.
 func (c *Client) RekeyAgent(ctx context.Context, name string, key registry.Proof) (*registry.Change, error) {
 	return call[registry.Change](ctx, c, registry.RekeyOp(name, key))
 }
@@ -64,12 +66,10 @@ func (c *Client) ListAgents(ctx context.Context, after string, limit int) (*regi
 // Resolve reads an agent of any organisation through the log, so a quorum confirms
 // that its advertisement is the latest. Without a quorum it fails closed, with an [*UnconfirmedError].
 func (c *Client) Resolve(ctx context.Context, name string) (*registry.Agent, error) {
-	op := registry.ResolveOp(name)
-	result, err := c.start(ctx, op).wait(ctx)
+	agent, err := call[registry.Agent](ctx, c, registry.ResolveOp(name))
 	if errors.Is(err, ErrOutcomeUnknown) {
 		return nil, &UnconfirmedError{Last: c.lastConfirmed(ctx, name), cause: err}
 	}
-	agent, err := finish[registry.Agent](ctx, c, op, result, err)
 	if err == nil {
 		c.confirmed.note(name, agent)
 	}
@@ -117,7 +117,7 @@ func (c *Client) lastConfirmed(ctx context.Context, name string) *registry.Agent
 // confirmedAgents is the last answers of Resolve, by the name that was asked for.
 type confirmedAgents struct {
 	mu     sync.Mutex
-	byName map[string]registry.Agent
+	byName map[string]*registry.Agent
 }
 
 func (m *confirmedAgents) note(name string, agent *registry.Agent) {
@@ -125,7 +125,7 @@ func (m *confirmedAgents) note(name string, agent *registry.Agent) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byName == nil {
-		m.byName = map[string]registry.Agent{}
+		m.byName = map[string]*registry.Agent{}
 	}
 	earlier, known := m.byName[name]
 	if !known && len(m.byName) >= kept {
@@ -134,10 +134,8 @@ func (m *confirmedAgents) note(name string, agent *registry.Agent) {
 			break
 		}
 	}
-	if !earlier.At.After(agent.At) {
-		copied := *agent
-		copied.Key = bytes.Clone(agent.Key) // or it would pin the whole answer
-		m.byName[name] = copied
+	if !known || !earlier.At.After(agent.At) {
+		m.byName[name] = cloneAgent(agent)
 	}
 }
 
@@ -145,7 +143,18 @@ func (m *confirmedAgents) last(name string) *registry.Agent {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if agent, known := m.byName[name]; known {
-		return &agent
+		return cloneAgent(agent)
 	}
 	return nil
+}
+
+// cloneAgent shares no memory with a caller, who may change it, or with an answer, which it would pin.
+func cloneAgent(agent *registry.Agent) *registry.Agent {
+	c := *agent
+	c.Key, c.Capabilities = bytes.Clone(c.Key), slices.Clone(c.Capabilities)
+	c.Advertisement.Capabilities = slices.Clone(c.Advertisement.Capabilities)
+	if c.Conflict != nil {
+		c.Conflict = new(*c.Conflict)
+	}
+	return &c
 }

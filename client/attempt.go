@@ -33,8 +33,9 @@ func (c *Claim) Save(ctx context.Context, checkpoint []byte) error {
 	return err
 }
 
-// Spawn, called by a [Handler], has tasks added in the commit that completes this
+// Spawn lets a [Handler] have tasks added in the commit that completes this
 // one, and not at all if the attempt fails. Whatever waits for this task waits for them too.
+// If the tasks are refused, this one fails: for good, unless for [graph.ErrQuota]. Calls must not overlap.
 func (c *Claim) Spawn(tasks ...graph.Task) { c.spawned = append(c.spawned, tasks...) }
 
 // attempt runs the handler on a claim, and reports how it ended.
@@ -89,7 +90,8 @@ func unacceptable(err error) bool {
 
 // report waits for a report that has been started, and repeats it through an outage.
 func (w *worker) report(started ticket, op []byte) (graph.State, error) {
-	transition, err := decode[graph.Transition](started.wait(w.reporting))
+	encoded, err := started.wait(w.reporting)
+	transition, err := finish[graph.Transition](w.reporting, w.client, op, encoded, err)
 	for retryable(w.reporting, err) {
 		transition, err = call[graph.Transition](w.reporting, w.client, op)
 	}

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,19 +20,34 @@ func (c *Client) Submit(ctx context.Context, name string, tasks ...graph.Task) (
 	return c.SubmitSpec(ctx, graph.Spec{Name: name, Tasks: tasks})
 }
 
+// A SubmitOption changes how [Client.SubmitSpec] works.
+type SubmitOption func(*upload)
+
+// OnProgress has f called before the first part of a graph is sent, and after each has arrived.
+// The commit follows once all have. A small graph has no parts. Calls do not overlap, and the count may start again.
+func OnProgress(f func(arrived, parts int)) SubmitOption { return func(u *upload) { u.progress = f } }
+
+type upload struct {
+	parts    [][]byte
+	progress func(arrived, parts int)
+}
+
 // SubmitSpec is [Client.Submit] for a graph that may be shared with other organisations.
 // A large graph travels in parts, and nothing of it is visible until all have arrived.
-func (c *Client) SubmitSpec(ctx context.Context, spec graph.Spec) (*graph.Submitted, error) {
+func (c *Client) SubmitSpec(ctx context.Context, spec graph.Spec, options ...SubmitOption) (*graph.Submitted, error) {
 	ops, err := graph.SubmitOps(spec, min(graph.DefaultPartSize, c.cluster.Limits.RequestBytes-chain.RequestOverhead-chain.OpOverhead))
 	if err != nil {
 		return nil, err
 	}
-	parts, last := ops[:len(ops)-1], ops[len(ops)-1]
+	u := &upload{parts: ops[:len(ops)-1], progress: func(int, int) {}}
+	for _, option := range options {
+		option(u)
+	}
 	for tries := 1; ; tries++ {
-		if err := c.stage(ctx, parts); err != nil {
+		if err := c.stage(ctx, u); err != nil {
 			return nil, err
 		}
-		submitted, err := call[graph.Submitted](ctx, c, last)
+		submitted, err := call[graph.Submitted](ctx, c, ops[len(ops)-1])
 		// Parts expire, and another submit of the same graph can use them up.
 		if !errors.Is(err, graph.ErrIncomplete) || tries == 3 {
 			return submitted, err
@@ -39,16 +55,22 @@ func (c *Client) SubmitSpec(ctx context.Context, spec graph.Spec) (*graph.Submit
 	}
 }
 
-func (c *Client) stage(ctx context.Context, parts [][]byte) error {
-	if len(parts) == 0 {
-		return nil
-	}
+func (c *Client) stage(ctx context.Context, u *upload) error {
+	var mu sync.Mutex
+	arrived := 0
+	u.progress(arrived, len(u.parts))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(partsInFlight)
-	for _, part := range parts {
+	for _, part := range u.parts {
 		group.Go(func() error {
-			_, err := call[graph.Staged](ctx, c, part)
-			return err
+			if _, err := call[graph.Staged](ctx, c, part); err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			arrived++
+			u.progress(arrived, len(u.parts))
+			return nil
 		})
 	}
 	return group.Wait()
