@@ -36,7 +36,7 @@ Anyone who has the cluster file can check it, and nobody can forge it.`,
 With --json, print the file that 'hsnode evidence verify' reads.`,
 		Example: evidenceExample,
 		Args:    arguments(),
-		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
+		RunE: a.dialled(func(ctx context.Context, s *session, _ []string) error {
 			dossier, err := s.evidence(ctx)
 			if err != nil {
 				return err

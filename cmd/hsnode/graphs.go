@@ -1,72 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hotgraph/hotgraph/graph"
-	"github.com/hotgraph/hotgraph/graph/graphfile"
 )
-
-func (a *app) submitCommand() *cobra.Command {
-	var name string
-	command := &cobra.Command{
-		Use:   "submit FILE",
-		Short: "Commit a graph, all or nothing",
-		Long: `Commit the graph in FILE, all or nothing. FILE "-" is standard input.
-
-The file is WfCommons WfFormat, or JSON like this:
-
-  {"name": "release", "tasks": [
-    {"id": "build", "input": {"target": "linux"}},
-    {"id": "deploy", "after": ["build"], "queue": "ops"}]}
-
-Submitting the same graph again is no error. Another graph under that name is.`,
-		Example: `  hsnode submit examples/release.json
-  hsnode submit examples/release.json --name release-2.4.1`,
-		Args: arguments("FILE"),
-		PreRunE: func(command *cobra.Command, _ []string) error {
-			return notEmpty(command, "name")
-		},
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			file, err := a.readGraph(args[0])
-			if err != nil {
-				return err
-			}
-			submitted, err := s.submit(ctx, cmp.Or(name, file.Name), file.Tasks)
-			if err != nil {
-				return err
-			}
-			return a.print(submitReport{submitted})
-		}),
-	}
-	command.Flags().StringVar(&name, "name", "", "call the graph `NAME`, whatever the file says")
-	return command
-}
-
-func (a *app) readGraph(path string) (*graphfile.File, error) {
-	if path == "-" {
-		return graphfile.Read(a.stdin, "stdin")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the graph file: %w", err)
-	}
-	defer file.Close()
-	return graphfile.Read(file, path)
-}
-
-func (s *session) submit(ctx context.Context, name string, tasks []graph.Task) (*graph.Submitted, error) {
-	submitted, err := ask(ctx, s, func(ctx context.Context) (*graph.Submitted, error) { return s.Submit(ctx, name, tasks...) })
-	if err == nil {
-		submitted.Graph = s.short(submitted.Graph)
-	}
-	return submitted, err
-}
 
 func (a *app) getCommand() *cobra.Command {
 	return &cobra.Command{
@@ -128,13 +69,18 @@ What has ended stays as it is. A worker stops at its next renewal.`,
 // transition turns one change of state into cobra's RunE.
 func (a *app) transition(change func(context.Context, *session, []string) (*graph.Transition, error)) func(*cobra.Command, []string) error {
 	return a.connected(func(ctx context.Context, s *session, args []string) error {
-		t, err := ask(ctx, s, func(ctx context.Context) (*graph.Transition, error) { return change(ctx, s, args) })
-		if err != nil {
-			return err
-		}
-		t.Graph = s.short(t.Graph)
-		return a.print(transitionReport{t})
+		return a.change(ctx, s, func(ctx context.Context) (*graph.Transition, error) { return change(ctx, s, args) })
 	})
+}
+
+// change makes one change of state, and prints it.
+func (a *app) change(ctx context.Context, s *session, call func(context.Context) (*graph.Transition, error)) error {
+	t, err := ask(ctx, s, call)
+	if err != nil {
+		return err
+	}
+	t.Graph = s.short(t.Graph)
+	return a.print(transitionReport{t})
 }
 
 // A failure is a task that failed for good.

@@ -27,7 +27,7 @@ var (
 )
 
 func TestWorkGoesOnWhenAnyOneIsKilled(t *testing.T) {
-	t.Parallel()
+	heavy(t)
 	s := newSite(t)
 	s.startProcesses()
 	s.write("g.json", chainOf(4))
@@ -50,7 +50,7 @@ func TestWorkGoesOnWhenAnyOneIsKilled(t *testing.T) {
 }
 
 func TestTwoDownAcknowledgeNothing(t *testing.T) {
-	t.Parallel()
+	heavy(t)
 	s := newSite(t)
 	s.startProcesses()
 	s.write("g.json", chainOf(1))
@@ -107,7 +107,7 @@ func TestAValidatorWhoseDiskFailsExits(t *testing.T) {
 }
 
 func TestAcknowledgedWritesSurviveKillingAll(t *testing.T) {
-	t.Parallel()
+	heavy(t)
 	s := newSite(t)
 	s.startProcesses()
 	random := rand.New(rand.NewPCG(*seed, 0))

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -79,6 +81,30 @@ func word(text string) string {
 	return text
 }
 
+// words returns a list of users' texts, or "-" for none.
+func words(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = word(text)
+	}
+	return cmp.Or(strings.Join(quoted, " "), "-")
+}
+
+// table aligns a heading and a row for each entry, whose cells are set apart by tabs.
+func table[T any](none, heading string, entries []T, row func(T) string) string {
+	if len(entries) == 0 {
+		return none
+	}
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(w, heading)
+	for _, entry := range entries {
+		fmt.Fprint(w, "\n", row(entry))
+	}
+	w.Flush()
+	return text.String()
+}
+
 // textAndBinary returns data as text for JSON, and also as it is if that text is not exact.
 func textAndBinary(data []byte) (text string, binary []byte) {
 	if utf8.Valid(data) {
@@ -95,9 +121,9 @@ func count(n int, noun string) string {
 	return grouped(n) + " " + noun
 }
 
-func grouped(n int) string {
+func grouped[N int | int64](n N) string {
 	if n < 1000 {
-		return strconv.Itoa(n)
+		return strconv.FormatInt(int64(n), 10)
 	}
 	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }

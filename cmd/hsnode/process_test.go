@@ -31,6 +31,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// heavy runs a test in parallel with the others, or with -short not at all.
+func heavy(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many processes or much time")
+	}
+	t.Parallel()
+}
+
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {

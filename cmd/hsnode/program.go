@@ -6,14 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/graph/graphfile"
 )
 
 const (
@@ -22,6 +26,8 @@ const (
 	stopGrace = 2 * time.Second
 	// tailBytes of standard error go into a failure's reason.
 	tailBytes = graph.MaxReason / 4
+	// exitPermanent is the exit status by which a command fails its task for good. It is EX_DATAERR of sysexits.h.
+	exitPermanent = 65
 )
 
 var errLongResult = client.Permanent(fmt.Errorf(
@@ -32,12 +38,15 @@ type program struct {
 	path   string
 	args   []string
 	stderr io.Writer
+
+	env     []string // of every attempt
+	scratch string   // the folder for checkpoints and spawned tasks
 }
 
 func findProgram(args []string, stderr io.Writer) (*program, error) {
 	path, err := exec.LookPath(args[0])
 	if err == nil {
-		return &program{path, args, stderr}, nil
+		return &program{path: path, args: args, stderr: stderr}, nil
 	}
 	if lookup, ok := errors.AsType[*exec.Error](err); ok {
 		err = lookup.Err
@@ -48,29 +57,77 @@ func findProgram(args []string, stderr io.Writer) (*program, error) {
 	return nil, fmt.Errorf("cannot run %q: %w", args[0], err)
 }
 
+// prepare comes before the first attempt. It gives the program a scratch folder, and the files by which it acts as the worker's agent.
+func (p *program) prepare(scratch, clusterFile, keyFile string) (err error) {
+	p.scratch, p.env = scratch, os.Environ()
+	for variable, path := range map[string]string{clusterVariable: clusterFile, keyVariable: keyFile} {
+		if path, err = filepath.Abs(path); err != nil {
+			return err
+		}
+		p.env = append(p.env, variable+"="+path)
+	}
+	return nil
+}
+
+func temporaryFolder(prefix string) (string, error) {
+	dir, err := os.MkdirTemp("", prefix)
+	if err != nil {
+		return "", fmt.Errorf("no temporary folder: %w: set TMPDIR to one that can be written", err)
+	}
+	return filepath.Abs(dir)
+}
+
 // attempt runs the program on a task of the graph called name. The program and its
 // children are asked to stop when ctx ends, and are killed when kill does.
 func (p *program) attempt(ctx, kill context.Context, name string, claim *client.Claim) ([]byte, error) {
 	if strings.ContainsRune(name+claim.Task, 0) {
 		return nil, client.Permanent(errors.New("the task's id or its graph's name holds a NUL, which HSNODE_TASK and HSNODE_GRAPH cannot carry"))
 	}
+	token := strconv.FormatUint(claim.Token, 10)
+	checkpoint, spawn := os.DevNull, filepath.Join(p.scratch, "spawn-"+token+".json")
+	defer os.Remove(spawn)
+	if len(claim.Checkpoint) > 0 {
+		checkpoint = filepath.Join(p.scratch, "checkpoint-"+token)
+		defer os.Remove(checkpoint)
+		if err := os.WriteFile(checkpoint, claim.Checkpoint, 0o400); err != nil {
+			return nil, err
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	result, tail := &resultBuffer{overflow: cancel}, new(tailBuffer)
 	cmd := &exec.Cmd{
 		Path: p.path, Args: p.args,
-		Env: append(os.Environ(), "HSNODE_GRAPH="+name, "HSNODE_TASK="+claim.Task,
-			"HSNODE_TOKEN="+strconv.FormatUint(claim.Token, 10), "HSNODE_ATTEMPT="+strconv.Itoa(claim.Attempt)),
+		Env: append(slices.Clip(p.env), "HSNODE_GRAPH="+name, "HSNODE_TASK="+claim.Task, "HSNODE_TOKEN="+token,
+			"HSNODE_ATTEMPT="+strconv.Itoa(claim.Attempt), "HSNODE_CHECKPOINT="+checkpoint, "HSNODE_SPAWN="+spawn),
 		Stdin: bytes.NewReader(claim.Input), Stdout: result, Stderr: io.MultiWriter(tail, p.stderr),
 		WaitDelay: stopGrace,
 	}
 	if err := supervise(ctx, kill, cmd); err != nil {
 		if said := bytes.TrimSpace(tail.data); len(said) > 0 {
-			return nil, fmt.Errorf("%w: %s", err, said)
+			err = fmt.Errorf("%w: %s", err, said)
+		}
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitPermanent {
+			err = client.Permanent(err)
 		}
 		return nil, err
 	}
-	return result.data, nil
+	return result.data, spawnFrom(spawn, claim)
+}
+
+// spawnFrom spawns the tasks that a command has left at path, if any.
+func spawnFrom(path string, claim *client.Claim) error {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	tasks, err := graphfile.ReadTasks(file, "$HSNODE_SPAWN")
+	claim.Spawn(tasks...)
+	return client.Permanent(err)
 }
 
 // supervise runs cmd in a process group of its own. A command that was stopped has failed, however it exits.

@@ -71,3 +71,19 @@ func progressBar(s *graph.Summary, elapsed time.Duration, columns int) string {
 		strings.Repeat("█", filled), strings.Repeat("░", width-filled), elapsed.Seconds(), progressText(s)))
 	return string(line[:min(len(line), columns-1)])
 }
+
+// showUpload says how far a large graph has got. Off a terminal it says so for each quarter.
+func showUpload(c *console, tasks, arrived, parts int) {
+	const quarters = 4
+	switch line := fmt.Sprintf("Sending    %d/%d", arrived, parts); {
+	case parts == 0:
+	case arrived == 0:
+		c.say("Sending    %s in %s", count(tasks, "task"), count(parts, "part"))
+	case arrived == parts:
+		c.say("Sent       all parts, and waiting for the commit")
+	case c.columns != nil:
+		c.setFooter(line[:min(len(line), c.columns()-1)])
+	case quarters*arrived/parts > quarters*(arrived-1)/parts:
+		c.say("%s", line)
+	}
+}

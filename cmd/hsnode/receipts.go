@@ -14,6 +14,7 @@ import (
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/textfile"
 	"github.com/hotgraph/hotgraph/qc"
+	"github.com/hotgraph/hotgraph/registry"
 )
 
 const receiptExample = `  hsnode receipt release sign > receipt.json
@@ -131,8 +132,15 @@ func prove(cluster *chain.Cluster, receipt *chain.Receipt) (*proofReport, error)
 }
 
 func resultReport(encoded []byte) (report, error) {
-	result, err := graph.DecodeResult(encoded)
+	decode := graph.DecodeResult
+	if registry.Owns(encoded) {
+		decode = registry.DecodeResult
+	}
+	result, err := decode(encoded)
 	if refusal, ok := errors.AsType[*graph.Error](err); ok {
+		return refusalReport{refusal}, nil
+	}
+	if refusal, ok := errors.AsType[*registry.Error](err); ok {
 		return refusalReport{refusal}, nil
 	}
 	switch result := result.(type) {
@@ -146,15 +154,37 @@ func resultReport(encoded []byte) (report, error) {
 		return transitionReport{result}, nil
 	case *graph.Claims:
 		return newClaimsReport(result.Claims), nil
+	case *graph.Staged:
+		return stagedReport{result}, nil
+	case *graph.Revised:
+		return revisedReport{result, "added or reset"}, nil
+	case *graph.Claimable:
+		return claimableReport{result}, nil
+	case *graph.Parents:
+		return newParentsReport(result), nil
+	case *graph.GraphList:
+		return graphsReport{result}, nil
+	case *graph.TaskList:
+		return tasksReport{result}, nil
+	case *graph.Events:
+		return eventsReport{result}, nil
+	case *graph.Usage:
+		return usageReport{result}, nil
+	case *registry.Change:
+		return changeReport{result, "changed"}, nil
+	case *registry.Agent:
+		return agentReport{result, true}, nil
+	case *registry.Page:
+		return agentsReport{result, true}, nil
 	}
 	return nil, errors.Join(errors.New("it holds a result that this build cannot describe"), err)
 }
 
 type refusalReport struct {
-	Refused *graph.Error `json:"refused"`
+	Refused error `json:"refused"`
 }
 
-func (r refusalReport) String() string { return "refused: " + r.Refused.Message }
+func (r refusalReport) String() string { return "refused: " + r.Refused.Error() }
 
 func (r *proofReport) String() string {
 	text := "The receipt is valid." +

@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,6 +28,7 @@ const instantJobs = 4096
 type trial struct {
 	*app
 	file       *graphfile.File
+	agent      *soleAgent
 	program    *program // nil if each task succeeds at once
 	validators int
 	jobs       int
@@ -43,6 +42,9 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Start a throwaway cluster with real keys, TLS and disk writes, commit the graph
 in FILE, work all its tasks in dependency order, and verify the receipt.
 FILE "-" is standard input. Without CMD, each task succeeds at once.
+
+One agent works every task, and is given the capabilities that they need. It has
+one organisation, so a graph that needs those of two is refused.
 
 ` + programHelp,
 		Example: `  hsnode run examples/release.json
@@ -68,7 +70,10 @@ FILE "-" is standard input. Without CMD, each task succeeds at once.
 			if err := cmp.Or(upTo("--validators", t.validators, maxLocalValidators), upTo("-j", t.jobs, maxJobs)); err != nil {
 				return err
 			}
-			if t.file, err = a.readGraph(args[0]); err != nil {
+			if t.file, err = readFile(a.stdin, args[0], graphfile.Read); err != nil {
+				return err
+			}
+			if t.agent, err = newSoleAgent(t.file); err != nil {
 				return err
 			}
 			if len(args) > 1 {
@@ -106,9 +111,9 @@ func (r *runReport) String() string {
 func (t *trial) run(ctx context.Context) error {
 	ctx, kill, release := catchSignals(ctx)
 	defer release()
-	dir, err := os.MkdirTemp("", "hsnode-run-")
+	dir, err := temporaryFolder("hsnode-run-")
 	if err != nil {
-		return fmt.Errorf("no folder for the cluster: %w: set TMPDIR to one that can be written", err)
+		return err
 	}
 	r, err := t.runIn(ctx, kill, dir)
 	if err != nil && ctx.Err() != nil {
@@ -125,7 +130,7 @@ func (t *trial) run(ctx context.Context) error {
 
 func (t *trial) runIn(ctx, kill context.Context, dir string) (_ *runReport, err error) {
 	step := t.stepper()
-	net, err := localnet.Create(ctx, dir, t.validators, nil, t.fitAgent)
+	net, err := localnet.Create(ctx, dir, t.validators, nil, t.agent.enrol)
 	if err != nil {
 		return nil, err
 	}
@@ -135,15 +140,20 @@ func (t *trial) runIn(ctx, kill context.Context, dir string) (_ *runReport, err 
 	}()
 	ctx, cancel := whileRunning(ctx, net.Nodes...)
 	defer cancel()
-	s := t.newSession(net.Nodes[0].Client(net.Admin), net.Cluster, net.Admin)
+	s := &session{net.Nodes[0].Client(net.Admin), net.Cluster, t.agent.org, t.timeout}
 	defer s.Close()
+	if t.program != nil {
+		if err := t.program.prepare(dir, filepath.Join(dir, home.ClusterFile), filepath.Join(dir, home.AdminKeyFile)); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := ask(ctx, s, func(ctx context.Context) (any, error) { return nil, net.Connected(ctx) }); err != nil {
 		return nil, err
 	}
 	step("Started", "%s, with BLS certificates, mutual TLS and fsync", count(t.validators, "validator"))
 
 	began := time.Now()
-	submitted, err := s.submit(ctx, t.file.Name, t.file.Tasks)
+	submitted, err := s.submit(ctx, t.file.Spec(), t.stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -183,19 +193,6 @@ func (t *trial) stepper() func(verb, format string, args ...any) {
 	}
 }
 
-// fitAgent gives the cluster's agent the organisation and the capabilities that the graph asks for.
-func (t *trial) fitAgent(cluster *chain.Cluster) {
-	agent := &cluster.Agents[0]
-	if org, _, named := strings.Cut(t.file.Name, "/"); named {
-		agent.Org = org
-	}
-	for _, task := range t.file.Tasks {
-		agent.Capabilities = append(agent.Capabilities, task.Needs...)
-	}
-	slices.Sort(agent.Capabilities)
-	agent.Capabilities = slices.Compact(agent.Capabilities)
-}
-
 // work works every queue, and returns the graph once it has ended.
 func (t *trial) work(ctx, kill context.Context, s *session) (summary *graph.Summary, err error) {
 	update, stopProgress := showProgress(t.stderr)
@@ -222,6 +219,9 @@ func (t *trial) work(ctx, kill context.Context, s *session) (summary *graph.Summ
 		summary, err = s.Wait(ctx, t.file.Name, update)
 		return err
 	})
+	if t.program != nil {
+		group.Go(func() error { return t.agent.keepUp(ctx, s, t.file.Name) })
+	}
 	err = group.Wait()
 	return summary, err
 }

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -25,6 +28,18 @@ func TestScripts(t *testing.T) {
 	t.Parallel()
 	examples, err := filepath.Abs("../../examples")
 	must(t, err)
+	var nets sync.Map // of each script that has started one
+	// onValidators makes a command that takes validators' numbers.
+	onValidators := func(do func(*localnet.Net, int) error) func(*testscript.TestScript, bool, []string) {
+		return func(ts *testscript.TestScript, _ bool, args []string) {
+			net, _ := nets.Load(ts)
+			for _, arg := range args {
+				i, err := strconv.Atoi(arg)
+				ts.Check(err)
+				ts.Check(do(net.(*localnet.Net), i))
+			}
+		}
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
@@ -37,10 +52,20 @@ func TestScripts(t *testing.T) {
 			"cluster": func(ts *testscript.TestScript, _ bool, _ []string) {
 				net, err := localnet.Create(t.Context(), ts.MkAbs("net"), 4, nil, nil)
 				ts.Check(err)
+				nets.Store(ts, net)
 				ts.Defer(func() { net.Close() })
 				ts.Check(net.Connected(t.Context()))
 				ts.Setenv(clusterVariable, filepath.Join(net.Dir, home.ClusterFile))
 				ts.Setenv(keyVariable, filepath.Join(net.Dir, home.AdminKeyFile))
+			},
+			"down": onValidators((*localnet.Net).Stop),
+			"up":   onValidators(func(net *localnet.Net, i int) error { return net.Start(t.Context(), i) }),
+			// settled waits until all validators have applied the same blocks, so that any one's word is fresh.
+			"settled": func(ts *testscript.TestScript, _ bool, _ []string) {
+				net, _ := nets.Load(ts)
+				for !level(t.Context(), net.(*localnet.Net)) {
+					time.Sleep(time.Millisecond)
+				}
 			},
 			// exits STATUS PROGRAM ARG... requires exactly that exit status.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
@@ -71,4 +96,12 @@ func TestScripts(t *testing.T) {
 			},
 		},
 	})
+}
+
+func level(ctx context.Context, net *localnet.Net) bool {
+	heights := map[uint64]bool{}
+	for _, node := range net.Nodes {
+		heights[node.Client(net.Admin).Status(ctx)[0].Height] = true
+	}
+	return len(heights) == 1
 }

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -28,21 +27,14 @@ const (
 type session struct {
 	*client.Client
 	cluster *chain.Cluster
-	org     string // the agent's, or "" if that is not known
+	org     string // the agent's, or "" before identify
 	timeout time.Duration
 }
 
-func (a *app) newSession(c *client.Client, cluster *chain.Cluster, key ed25519.PrivateKey) *session {
-	return &session{c, cluster, organisationOf(cluster, key), a.timeout}
-}
-
-func organisationOf(cluster *chain.Cluster, key ed25519.PrivateKey) string {
-	for _, agent := range cluster.Agents {
-		if bytes.Equal(agent.Key, key.Public().(ed25519.PublicKey)) {
-			return agent.Org
-		}
-	}
-	return ""
+// identify learns the agent's organisation. That takes a quorum, unless the cluster file names the agent.
+func (s *session) identify(ctx context.Context) (err error) {
+	s.org, err = ask(ctx, s, s.Org)
+	return err
 }
 
 // short returns a graph's name as its own organisation writes it: without "ORG/", where that means the same graph.
@@ -53,8 +45,21 @@ func (s *session) short(name string) string {
 	return name
 }
 
-// connected turns what a client command does into cobra's RunE.
-func (a *app) connected(run func(ctx context.Context, s *session, args []string) error) func(*cobra.Command, []string) error {
+// An action is what a client command does.
+type action = func(ctx context.Context, s *session, args []string) error
+
+// connected turns an action into cobra's RunE.
+func (a *app) connected(run action) func(*cobra.Command, []string) error {
+	return a.dialled(func(ctx context.Context, s *session, args []string) error {
+		if err := s.identify(ctx); err != nil {
+			return err
+		}
+		return run(ctx, s, args)
+	})
+}
+
+// dialled is connected for an action that must start even if there is no quorum, or the key is fenced.
+func (a *app) dialled(run action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		cluster, err := a.loadCluster()
 		if err != nil {
@@ -69,7 +74,7 @@ func (a *app) connected(run func(ctx context.Context, s *session, args []string)
 			return err
 		}
 		defer c.Close()
-		return run(command.Context(), a.newSession(c, cluster, key), args)
+		return run(command.Context(), &session{Client: c, cluster: cluster, timeout: a.timeout}, args)
 	}
 }
 
@@ -95,10 +100,27 @@ func loadNamed[T any](what, flag, value, variable, usual string, load func(strin
 
 // ask makes a call that is safe to repeat, within --timeout. That may be longer than one request lives.
 func ask[T any](ctx context.Context, s *session, call func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, exitError{fmt.Errorf("no answer within %v", s.timeout), exitUnknown})
-	defer cancel()
-	for {
-		answer, err := call(ctx)
+	return askInSteps(ctx, s, func(ctx context.Context, allow func(time.Duration)) (T, error) {
+		allow(s.timeout)
+		return call(ctx)
+	})
+}
+
+// askInSteps is ask for a call of any length, which says as each step begins how long that may take.
+// When the call is repeated, the steps that it has been through before get no more time.
+func askInSteps[T any](ctx context.Context, s *session, call func(ctx context.Context, allow func(time.Duration)) (T, error)) (T, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(math.MaxInt64, func() { cancel(exitError{fmt.Errorf("no answer within %v", s.timeout), exitUnknown}) })
+	defer timer.Stop()
+	for furthest := 0; ; {
+		step := 0
+		answer, err := call(ctx, func(d time.Duration) {
+			if step++; step > furthest {
+				furthest = step
+				timer.Reset(d)
+			}
+		})
 		lasting := errors.Is(err, client.ErrHalted) || errors.Is(err, client.ErrRejected) || errors.Is(err, client.ErrClosed)
 		if !errors.Is(err, client.ErrOutcomeUnknown) || lasting || ctx.Err() != nil {
 			return answer, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,8 +14,12 @@ import (
 	"github.com/hotgraph/hotgraph/client"
 )
 
-// statusPatience is how long a validator has to say where it stands, so that a hung one holds nobody up.
-const statusPatience = 2 * time.Second
+const (
+	// statusPatience is how long a validator has to say where it stands, so that a hung one holds nobody up.
+	statusPatience = 2 * time.Second
+	// surveyEvery is how often a command that runs for long checks for an outage to report.
+	surveyEvery = 2 * time.Second
+)
 
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
@@ -30,7 +33,7 @@ halted or refuses the key.`,
 		Example: `  hsnode status
   until hsnode status >/dev/null 2>&1; do sleep 1; done`,
 		Args: arguments(),
-		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
+		RunE: a.dialled(func(ctx context.Context, s *session, _ []string) error {
 			set, err := s.cluster.Set()
 			if err != nil {
 				return err
@@ -54,6 +57,25 @@ func (s *session) survey(ctx context.Context, quorum int) (statusReport, error) 
 	defer cancel()
 	r := newStatusReport(s.Status(ctx), quorum)
 	return r, r.verdict()
+}
+
+// reportOutages says when the cluster goes away and when it is back, until ctx ends.
+func (s *session) reportOutages(ctx context.Context, to *console) {
+	set, err := s.cluster.Set()
+	if err != nil {
+		return // no client can be dialled with such a cluster file
+	}
+	for away := false; pause(ctx, surveyEvery); {
+		_, err := s.survey(ctx, set.Quorum())
+		switch {
+		case ctx.Err() != nil:
+		case err != nil && !away:
+			to.say("The cluster is away: %v. Waiting for it.", err)
+		case err == nil && away:
+			to.say("The cluster is back.")
+		}
+		away = err != nil
+	}
 }
 
 func newStatusReport(validators []client.Status, quorum int) statusReport {
@@ -96,15 +118,14 @@ func (r statusReport) verdict() error {
 }
 
 func (r statusReport) String() string {
-	var text, notes strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "VALIDATOR\tSTATE\tEPOCH\tVIEW\tHEIGHT\tDIGEST\tPEERS")
-	for _, v := range r.Validators {
-		if v.Up {
-			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%s\t%d\n", v.Name, stateText(v), v.Epoch, v.View, v.Height, v.Digest.Short(), v.Peers)
-		} else {
-			fmt.Fprintf(table, "%s\t%s\t-\t-\t-\t-\t-\n", v.Name, stateText(v))
+	text := table("", "VALIDATOR\tSTATE\tEPOCH\tVIEW\tHEIGHT\tDIGEST\tPEERS", r.Validators, func(v client.Status) string {
+		if !v.Up {
+			return fmt.Sprintf("%s\t%s\t-\t-\t-\t-\t-", v.Name, stateText(v))
 		}
+		return fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%s\t%d", v.Name, stateText(v), v.Epoch, v.View, v.Height, v.Digest.Short(), v.Peers)
+	})
+	var notes strings.Builder
+	for _, v := range r.Validators {
 		if v.Problem != "" {
 			fmt.Fprintf(&notes, "%s: %s\n", v.Name, v.Problem)
 		}
@@ -112,8 +133,7 @@ func (r statusReport) String() string {
 			fmt.Fprintf(&notes, "%s: it holds evidence against %s: see 'hsnode evidence list'\n", v.Name, strings.Join(v.Culprits, ", "))
 		}
 	}
-	table.Flush()
-	return fmt.Sprintf("%s\n%s%d of %d ready; a quorum is %d", &text, &notes, r.Ready, len(r.Validators), r.Quorum)
+	return fmt.Sprintf("%s\n\n%s%d of %d ready; a quorum is %d", text, &notes, r.Ready, len(r.Validators), r.Quorum)
 }
 
 func stateText(v client.Status) string {

@@ -58,3 +58,21 @@ func need(command *cobra.Command, name, advice string) error {
 	}
 	return notEmpty(command, name)
 }
+
+// fromOne refuses a zero that was given for a flag, which would otherwise pass for left out.
+func fromOne(command *cobra.Command, name string, value uint64) error {
+	if command.Flag(name).Changed && value == 0 {
+		return usagef("--%s is 0: it counts from 1", name)
+	}
+	return nil
+}
+
+// without refuses flags that mean nothing in the way that the command is used.
+func without(command *cobra.Command, use string, names ...string) error {
+	for _, name := range names {
+		if command.Flag(name).Changed {
+			return usagef("--%s does not go with %s", name, use)
+		}
+	}
+	return nil
+}

@@ -48,9 +48,10 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Write the keys and settings of a cluster on this machine",
 		Long: `Write a cluster on loopback ports into DIR. Nothing is ever overwritten.
 
-  DIR/cluster.json   who the validators are; it holds no secret
-  DIR/node0/ ...     each validator's keys and settings, and later its data/
-  DIR/admin.key      an agent that may do everything in the first organisation`,
+  DIR/cluster.json        who the validators are; it holds no secret
+  DIR/node0/ ...          each validator's keys and settings, and later its data/
+  DIR/admin.key           an agent that may do everything in the first organisation, org0
+  DIR/admin-org1.key ...  the same for each other validator's organisation`,
 		Example: `  hsnode init --dir net
   hsnode init --dir net7 --validators 7 --base-port 7400`,
 		Args: arguments(),
@@ -61,14 +62,26 @@ func (a *app) initCommand() *cobra.Command {
 			if err := hotgraph.Init(dir, options); err != nil {
 				return err
 			}
-			a.stderr.say("Wrote a cluster of %s. Start each with 'hsnode start --dir %s',\nor all with 'hsnode dev --dir %s'. Clients need:",
-				count(options.Validators, "validator"), shellWord(filepath.Join(dir, "node0")), shellWord(dir))
+			a.stderr.say("Wrote a cluster of %s. Start each with 'hsnode start --dir %s',\nor all with 'hsnode dev --dir %s'.\n%s Clients need:",
+				count(options.Validators, "validator"), shellWord(filepath.Join(dir, "node0")), shellWord(dir), adminKeysText(options.Validators))
 			return a.printExports(dir)
 		},
 	}
 	command.Flags().StringVar(&dir, "dir", "", "the `DIR` to write to")
 	initFlags(command, &options)
 	return command
+}
+
+// adminKeysText says whose keys a cluster of n validators comes with.
+func adminKeysText(n int) string {
+	text := home.AdminKeyFile + " is the admin of org0"
+	if n > 1 {
+		text += ", " + home.AdminKeyOf(1) + " that of org1"
+	}
+	if n > 2 {
+		text += ", and so on"
+	}
+	return text + "."
 }
 
 type exportsReport struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"runtime"
 	"time"
 
@@ -20,14 +21,17 @@ const (
 	maxJobs = 1 << 20
 	// lookEvery is how often a graph that does not exist yet is looked for.
 	lookEvery = 200 * time.Millisecond
-	// surveyEvery is how often a worker checks for an outage to report.
-	surveyEvery = 2 * time.Second
 )
 
 const programHelp = `CMD is executed directly, never through a shell, for each attempt at a task.
 It gets the task's input on standard input, and HSNODE_GRAPH, HSNODE_TASK,
 HSNODE_TOKEN and HSNODE_ATTEMPT in its environment. Its standard output is the
-task's result, of up to 64 KiB, and its exit status the verdict.`
+task's result, of up to 64 KiB, and its exit status the verdict: 0 succeeds,
+65 fails for good, and any other fails the attempt.
+
+It can read the checkpoint of an earlier attempt from the file $HSNODE_CHECKPOINT,
+and spawn tasks with its success by writing a graph file to $HSNODE_SPAWN.
+HSNODE_CLUSTER and HSNODE_KEY are set, for 'hsnode checkpoint' and 'hsnode parents'.`
 
 // A worker is one invocation of work.
 type worker struct {
@@ -75,10 +79,6 @@ finish, and a second one kills them.`,
 }
 
 func (w *worker) run(ctx context.Context) error {
-	set, err := w.cluster.Set()
-	if err != nil {
-		return err
-	}
 	// Any answer shows that a quorum is in reach and knows the key.
 	if _, err := w.graph(ctx, cmp.Or(w.until, "-")); err != nil && !errors.Is(err, graph.ErrNotFound) {
 		return err
@@ -86,9 +86,17 @@ func (w *worker) run(ctx context.Context) error {
 	drain, kill, release := catchSignals(ctx)
 	defer release()
 	defer context.AfterFunc(drain, func() { w.stderr.say("Draining: running commands may finish. Interrupt again to kill them.") })()
+	scratch, err := temporaryFolder("hsnode-work-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := w.program.prepare(scratch, cmp.Or(w.clusterFile, os.Getenv(clusterVariable)), cmp.Or(w.keyFile, os.Getenv(keyVariable))); err != nil {
+		return err
+	}
 	// The killed commands' failures have a moment to be reported, so that their tasks need not sit out their leases.
 	defer context.AfterFunc(kill, func() { time.AfterFunc(stopGrace, w.Close) })()
-	go w.reportOutages(kill, set.Quorum())
+	go w.reportOutages(kill, w.stderr)
 
 	if w.from.Queue == graph.AnyQueue {
 		w.stderr.say("Working every queue, %s at a time.", count(w.jobs, "task"))
@@ -170,20 +178,5 @@ func (w *worker) waitFor(ctx context.Context, name string) (*graph.Summary, erro
 		for errors.Is(err, graph.ErrNotFound) && pause(ctx, lookEvery) {
 			_, err = w.Peek(ctx, name)
 		}
-	}
-}
-
-// reportOutages says when the cluster goes away and when it is back, until ctx ends.
-func (w *worker) reportOutages(ctx context.Context, quorum int) {
-	for away := false; pause(ctx, surveyEvery); {
-		_, err := w.survey(ctx, quorum)
-		switch {
-		case ctx.Err() != nil:
-		case err != nil && !away:
-			w.stderr.say("The cluster is away: %v. Waiting for it.", err)
-		case err == nil && away:
-			w.stderr.say("The cluster is back.")
-		}
-		away = err != nil
 	}
 }

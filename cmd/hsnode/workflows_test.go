@@ -14,7 +14,7 @@ import (
 )
 
 func TestRealWorkflows(t *testing.T) {
-	t.Parallel()
+	heavy(t)
 	dir, err := filepath.Abs("../../../shared/workflows")
 	must(t, err)
 	index, err := os.ReadFile(filepath.Join(dir, "INDEX.tsv"))
@@ -47,7 +47,7 @@ func TestRealWorkflows(t *testing.T) {
 }
 
 func TestRunOnEverySize(t *testing.T) {
-	t.Parallel()
+	heavy(t)
 	s := newSite(t)
 	s.write("g.json", chainOf(3))
 	for _, n := range []string{"1", "2", "3", "5", "7"} {
