@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/ledger"
 	"github.com/hotgraph/hotgraph/internal/replica"
 )
 
@@ -129,6 +131,9 @@ func (b backend) Read(ctx context.Context, op, unlike []byte) ([]byte, error) {
 		n.state.RLock()
 		result, err := n.state.ledger.Read(b.agent, op)
 		n.state.RUnlock()
+		if errors.Is(err, ledger.ErrUnknownAgent) { // fenced while it waited
+			return nil, client.ErrUnregistered
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", client.ErrRejected, err)
 		}

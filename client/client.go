@@ -99,6 +99,7 @@ func newClient(cluster *chain.Cluster, set *qc.Set, key ed25519.PrivateKey) *Cli
 	c.reads.init(c)
 	c.writes.init(c)
 	c.changes.init(c)
+	c.changes.prove = true // so that a quorum knows a new key by the time that its holder dials
 	return c
 }
 

@@ -70,7 +70,7 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 			if heard.add(c.validators[r.from].name, r.err) {
 				widen()
 			}
-			if err := heard.verdict(c.enough(), n); err != nil {
+			if err := heard.verdict(c); err != nil {
 				return answer, 0, err
 			}
 		case <-ctx.Done():
@@ -118,23 +118,25 @@ func (h *complaints) add(name string, err error) bool {
 	return !again
 }
 
-// verdict returns an error once enough validators to include an honest one agree on a lasting one.
-func (h *complaints) verdict(enough, all int) error {
+// verdict returns an error once so many of c's validators agree on a lasting one that it must be true.
+func (h *complaints) verdict(c *Client) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, kind := range lasting {
 		agree := maps.Clone(h.byName)
 		maps.DeleteFunc(agree, func(_ string, err error) bool { return !errors.Is(err, kind) })
 		switch {
-		case len(agree) < enough:
 		case errors.Is(kind, ErrUnregistered):
-			return fmt.Errorf("%w: check that the key and the cluster file belong together", kind)
+			// Besides the f that lie, f honest ones may not have applied a new key yet.
+			if len(agree) >= min(c.set.Quorum(), len(c.validators)) {
+				return fmt.Errorf("%w: check that the key and the cluster file belong together", kind)
+			}
 		case errors.Is(kind, ErrWrongCluster):
 			// While any address is right, the request may yet run.
-			if len(agree) == all {
+			if len(agree) == len(c.validators) {
 				return summary(agree)
 			}
-		default:
+		case len(agree) >= c.enough():
 			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, summary(agree))
 		}
 	}

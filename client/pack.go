@@ -23,6 +23,7 @@ const (
 type packer struct {
 	client *Client
 	slots  chan struct{}
+	prove  bool // even over a validator that is trusted
 
 	mu   sync.Mutex
 	open *pack
@@ -109,7 +110,7 @@ func (p *packer) send(ctx context.Context, k *pack) {
 	}
 	p.seal(k)
 	var receipt *chain.Receipt
-	if receipt, k.err = p.client.order(ctx, k.ops, false, &k.heard); k.err == nil {
+	if receipt, k.err = p.client.order(ctx, k.ops, p.prove, &k.heard); k.err == nil {
 		k.results = receipt.Outcome.Results
 	}
 }

@@ -207,12 +207,36 @@ func TestALostReplyGivesOneEffectAndTheFirstResult(t *testing.T) {
 	}
 }
 
+func TestALiarAndALaggardCannotRefuseANewKey(t *testing.T) {
+	t.Parallel()
+	ctx, giveUp := context.WithCancel(deadline(t))
+	defer giveUp()
+	unknown := func() http.HandlerFunc {
+		var asks atomic.Int32
+		return func(w http.ResponseWriter, r *http.Request) {
+			if asks.Add(1) == 5 {
+				giveUp()
+			}
+			refusing(client.ErrUnregistered)(w, r)
+		}
+	}
+	busy := refusing(client.ErrUnavailable)
+	_, err := dialMocks(t, filled(t, 1), unknown(), busy, unknown(), busy).Graph(ctx, "g")
+	if errors.Is(err, client.ErrUnregistered) || !errors.Is(err, client.ErrOutcomeUnknown) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOnlyMoreThanFValidatorsAreBelieved(t *testing.T) {
 	t.Parallel()
 	busy := refusing(client.ErrUnavailable)
 	for _, kind := range []error{client.ErrHalted, client.ErrUnregistered, client.ErrRejected} {
-		if _, err := dialMocks(t, filled(t, 1), refusing(kind), busy, refusing(kind), busy).Graph(deadline(t), "g"); !errors.Is(err, kind) {
-			t.Errorf("two say %v: got %v", kind, err)
+		third := busy
+		if errors.Is(kind, client.ErrUnregistered) {
+			third = refusing(kind) // it takes a quorum
+		}
+		if _, err := dialMocks(t, filled(t, 1), refusing(kind), busy, refusing(kind), third).Graph(deadline(t), "g"); !errors.Is(err, kind) {
+			t.Errorf("enough say %v: got %v", kind, err)
 		}
 		ctx, giveUp := context.WithCancel(deadline(t))
 		var asks atomic.Int32

@@ -60,7 +60,7 @@ func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 	if int(answers.Load()) >= c.enough() || len(all.Evidence) > 0 || all.Fork != nil {
 		return all, nil
 	}
-	if err := heard.verdict(c.enough(), len(c.validators)); err != nil {
+	if err := heard.verdict(c); err != nil {
 		return nil, err
 	}
 	return nil, heard.unknown(fmt.Errorf("%d of %d validators answered", answers.Load(), len(c.validators)))

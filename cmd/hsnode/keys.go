@@ -8,15 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/internal/durable"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
 	"github.com/hotgraph/hotgraph/registry"
 )
@@ -68,41 +67,21 @@ func (a *app) giveKey(ctx context.Context, s *session, name string, k newKey,
 
 // keyIn returns the key at path, which it makes if there is none. Either way the key then survives a power loss.
 func (a *app) keyIn(path string) (ed25519.PrivateKey, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	var seed [ed25519.SeedSize]byte
+	rand.Read(seed[:])
+	err := durable.Create(path, keyfile.Encode(keyfile.Agent, seed), 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		key, err := client.LoadKey(path)
 		if err != nil {
 			return nil, fmt.Errorf("--out names a file that exists, and it is never overwritten: %w", err)
 		}
 		a.stderr.say("Using the key that is in %s already.", word(path))
-		return key, syncPaths(path, filepath.Dir(path))
+		return key, errors.Join(durable.Sync(path), durable.Sync(filepath.Dir(path)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the key file: %w", err)
 	}
-	var seed [ed25519.SeedSize]byte
-	rand.Read(seed[:])
-	_, err = file.Write(keyfile.Encode(keyfile.Agent, seed))
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot write the key file: %w", err), os.Remove(path))
-	}
-	return ed25519.NewKeyFromSeed(seed[:]), syncPaths(filepath.Dir(path))
-}
-
-func syncPaths(paths ...string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it syncs only files that are open for writing
-	}
-	for _, path := range paths {
-		file, err := os.Open(path)
-		if err == nil {
-			err = errors.Join(file.Sync(), file.Close())
-		}
-		if err != nil {
-			return fmt.Errorf("cannot make the key file durable: %w", err)
-		}
-	}
-	return nil
+	return ed25519.NewKeyFromSeed(seed[:]), nil
 }
 
 func (a *app) agentAddCommand() *cobra.Command {

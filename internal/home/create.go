@@ -4,15 +4,14 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/internal/durable"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -129,26 +128,10 @@ func writeAll(dir string, files []file) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}
-		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
-		if err != nil {
-			return err
-		}
 		// A key that a power loss takes away is a validator lost.
-		_, err = out.Write(f.data)
-		if err := errors.Join(err, out.Sync(), out.Close(), syncDir(filepath.Dir(path))); err != nil {
+		if err := durable.Create(path, f.data, f.mode); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot sync a folder
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -5,10 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/hotgraph/hotgraph/internal/durable"
 )
 
 // draftMark follows the file's name in the name of a file that is being created.
@@ -68,7 +69,7 @@ func makeFolder(folder string) error {
 	if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
+	return durable.Sync(parent)
 }
 
 // settleFolder removes the drafts of interrupted starts, and makes the file's name durable.
@@ -83,16 +84,5 @@ func settleFolder(path string) error {
 			_ = os.Remove(filepath.Join(folder, entry.Name())) // one that stays does no harm
 		}
 	}
-	return syncFolder(folder)
-}
-
-func syncFolder(folder string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a folder
-		return nil
-	}
-	f, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return durable.Sync(folder)
 }
