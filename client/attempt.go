@@ -126,6 +126,7 @@ func (w *worker) run(claim *Claim) (result []byte, failure, lost error) {
 		defer stop()
 	}
 	result, failure = w.handle(ctx, claim)
+	describe(failure) // an error that is a nil pointer panics, which must happen while that is caught
 	return result, failure, nil
 }
 

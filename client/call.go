@@ -18,6 +18,10 @@ func call[T any](ctx context.Context, c *Client, op []byte) (*T, error) {
 // finish decodes what came of an operation that shared a request.
 func finish[T any](ctx context.Context, c *Client, op, encoded []byte, err error) (*T, error) {
 	result, err := decode[T](encoded, err)
+	for errors.Is(err, graph.ErrBusy) {
+		// It changed nothing, and its block is over.
+		result, err = decode[T](c.start(ctx, op).wait(ctx))
+	}
 	if errors.Is(err, graph.ErrNoRoom) {
 		// The others in its request took the room, and it changed nothing. Alone it fits.
 		receipt, err := c.order(ctx, [][]byte{op}, false, new(complaints))

@@ -48,10 +48,23 @@ func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *com
 	if err != nil {
 		return nil, err
 	}
+	if !c.remote {
+		// The validator keeps these bytes to answer repeats and make receipts, and our caller may change them.
+		receipt.Outcome.Results = cloneAll(receipt.Outcome.Results)
+	}
 	c.preferred.Store(int64(winner))
 	// The cap keeps an outage, or a validator that stalls on purpose, from putting failover off for long.
 	c.latency.Store(int64(usual + (min(time.Since(began), 2*shortestHedge)-usual)/8))
 	return receipt, nil
+}
+
+// cloneAll copies results into one block of memory.
+func cloneAll(results []chain.Hex) []chain.Hex {
+	all, clones := slices.Concat(results...), make([]chain.Hex, len(results))
+	for i, result := range results {
+		clones[i], all = slices.Clip(all[:len(result)]), all[len(result):]
+	}
+	return clones
 }
 
 // accept returns nil if receipt shows that request ran.

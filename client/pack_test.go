@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -14,6 +15,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/internal/chaintest"
 )
 
 // crowd starts calls one after another while no block is made, and then lets them all finish.
@@ -135,6 +137,50 @@ func TestACallEndsWithItsRequestsLifetime(t *testing.T) {
 		b.setDown(true)
 		if _, err := b.client(t, "admin").Submit(t.Context(), "g", graph.Task{ID: "t"}); !errors.Is(err, client.ErrOutcomeUnknown) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestChangingAResultLeavesTheValidatorsCopyAlone(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		ctx, c := t.Context(), b.client(t, "admin")
+		must(c.Submit(ctx, "g", graph.Task{ID: "t", Input: []byte("input")}))(t)
+		clear(must(c.Claim(ctx, graph.Filter{}, 1))(t)[0].Input)
+		again := must(b.as("admin").Do(ctx, b.requests()[1].Request, false))(t)
+		if got := must(graph.DecodeResult(again.Outcome.Results[0]))(t).(*graph.Claims).Claims[0].Input; string(got) != "input" {
+			t.Fatalf("the request ordered again gives %q here, unlike on every other validator", got)
+		}
+	})
+}
+
+func TestAnOperationThatFoundItsBlockBusyIsSentAgain(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		ctx, c := t.Context(), b.client(t, "admin")
+		tasks := make([]graph.Task, 740)
+		var parents []string
+		for i := range tasks {
+			if tasks[i].ID = strconv.Itoa(i); i < len(tasks)/2 {
+				parents = append(parents, tasks[i].ID)
+			} else {
+				tasks[i].After = parents
+			}
+		}
+		for _, name := range []string{"large", "g"} {
+			must(c.Submit(ctx, name, tasks...))(t)
+			must(c.Cancel(ctx, name, ""))(t)
+		}
+		sent := 0
+		crowded := b.over(t, "admin", doer{b.as("admin"), func(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error) {
+			if sent++; sent > 1 {
+				return b.as("admin").Do(ctx, request, prove)
+			}
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			ahead := chain.NewRequest(b.File.ID, chaintest.AgentKey("admin"), [16]byte{1}, request.Expires, [][]byte{graph.RerunOp("large", 0)})
+			return &chain.Receipt{Outcome: b.commit(ahead, request).Outcomes[1]}, nil
+		}})
+		if got := must(crowded.Rerun(ctx, "g", 0))(t); got.Revision != 2 || sent != 2 {
+			t.Fatalf("got %+v from %d requests, want revision 2 from 2", got, sent)
 		}
 	})
 }

@@ -68,9 +68,14 @@ func Permanent(err error) error {
 }
 
 func failOp(name, task string, token uint64, cause error) []byte {
+	reason, final := describe(cause)
+	return graph.FailOp(name, task, token, reason, final)
+}
+
+func describe(cause error) (reason string, final bool) {
 	if cause == nil {
-		return graph.FailOp(name, task, token, "", false)
+		return "", false
 	}
-	_, final := errors.AsType[permanent](cause)
-	return graph.FailOp(name, task, token, cause.Error(), final)
+	_, final = errors.AsType[permanent](cause)
+	return cause.Error(), final
 }

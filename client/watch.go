@@ -12,7 +12,7 @@ import (
 // Any event's cursor resumes the watch, on any validator.
 //
 // Events are pulled a page at a time, so a slow reader costs the cluster nothing.
-// They are one validator's word; only the end of the watch is confirmed through the log.
+// They are one validator's word; only the end of the watch, or a refusal, is confirmed through the log.
 func (c *Client) Watch(ctx context.Context, name string, after graph.Cursor) iter.Seq2[graph.Event, error] {
 	return func(yield func(graph.Event, error) bool) {
 		var unlike []byte
@@ -27,7 +27,6 @@ func (c *Client) Watch(ctx context.Context, name string, after graph.Cursor) ite
 			unlike = seen
 			if err != nil || page.Ended {
 				// A refusal may come from a validator that lags, and an end from one that lies.
-				lagging := err != nil
 				if page, err = call[graph.Events](ctx, c, op); retryable(ctx, err) {
 					unlike = nil
 					continue
@@ -36,7 +35,7 @@ func (c *Client) Watch(ctx context.Context, name string, after graph.Cursor) ite
 					yield(graph.Event{}, err)
 					return
 				}
-				if lagging {
+				if !page.Ended && len(page.Events) == 0 {
 					sleep(ctx, pause)
 					pause = min(2*pause, longestPause)
 				}

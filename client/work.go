@@ -12,7 +12,8 @@ import (
 
 // A Handler does one attempt at a task, and returns its result. An error fails
 // the attempt, and so does a panic. ctx ends at the attempt's deadline, and within
-// two seconds of the lease being lost or the task cancelled.
+// two seconds of the lease being lost or the task cancelled. A worker that is cut
+// off from the cluster learns of those only once it is back.
 type Handler func(ctx context.Context, claim *Claim) ([]byte, error)
 
 // A WorkOption changes how [Client.Work] works.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -135,6 +136,7 @@ func TestHowAHandlerFails(t *testing.T) {
 		"an error":          {func() ([]byte, error) { return nil, errors.New("no luck") }, graph.DefaultAttempts, "no luck"},
 		"a panic":           {func() ([]byte, error) { panic("out of range") }, graph.DefaultAttempts, "panic: out of range"},
 		"a permanent error": {func() ([]byte, error) { return nil, fmt.Errorf("x: %w", client.Permanent(errors.New("never"))) }, 1, "never"},
+		"a nil pointer":     {func() ([]byte, error) { return nil, (*fs.PathError)(nil) }, graph.DefaultAttempts, "panic: runtime error"},
 		"a huge result":     {func() ([]byte, error) { return make([]byte, graph.MaxResult+1), nil }, 1, "limit of 65536"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -15,6 +15,7 @@ type run struct {
 	timer   uint32
 	attempt uint16
 	failure failure // of the latest attempt to end
+	last    bool    // it began beyond the overdraft, where there is no room for the events of another
 }
 
 // A failure is how an attempt came to nothing.
@@ -109,7 +110,7 @@ func (m *Machine) failAttempt(g *graph, i uint32, how failure, reason []byte, pe
 	g.runs[i].failure = how
 	g.org.used += g.reasons.set(i, reason)
 	switch {
-	case permanent || g.runs[i].attempt >= g.policy(i).attempts:
+	case permanent || g.runs[i].last || g.runs[i].attempt >= g.policy(i).attempts:
 		m.finish(g, i, failed)
 	case how == reported || how == timedOut:
 		m.move(g, i, backingOff)

@@ -55,7 +55,7 @@ func (m *Machine) claim(call chain.Call, q *request) ([]byte, *refusal) {
 				holder = m.holders.number(call.Agent)
 			}
 			b = longer
-			m.begin(g, l.first, holder)
+			m.begin(g, l.first, holder, g.org.overdrawn(call, 0))
 		}
 		if l.size > 0 && taken > before {
 			l.leaveLines()
@@ -88,11 +88,11 @@ func (g *graph) appendClaim(b []byte, i uint32, token uint64) []byte {
 	return wire.AppendBytes(wire.AppendBytes(b, g.input(i)), g.checkpoints[i])
 }
 
-func (m *Machine) begin(g *graph, i, holder uint32) {
+func (m *Machine) begin(g *graph, i, holder uint32, last bool) {
 	m.token++
 	r := g.run(i)
 	m.holders.replace(&r.holder, holder)
-	r.token, r.began = m.token, m.now
+	r.token, r.began, r.last = m.token, m.now, last
 	r.attempt++
 	m.move(g, i, running)
 }

@@ -58,7 +58,7 @@ func (p *plan) cycleThrough(no *refusal, path []uint32) *refusal {
 //
 // It searches up from those old tasks and down from the spawner in turns, with a
 // budget that doubles, so the cost follows the smaller side.
-func (g *graph) findSpawnCycle(spawner uint32, p *plan, outside []uint32) *refusal {
+func (g *graph) findSpawnCycle(spawner uint32, p *plan, outside []uint32, spent efforts) *refusal {
 	var old []uint32
 	childOf := map[uint32]uint32{}
 	for j := range uint32(len(p.tasks)) {
@@ -72,6 +72,7 @@ func (g *graph) findSpawnCycle(spawner uint32, p *plan, outside []uint32) *refus
 			}
 		}
 	}
+	tooBusy := spent.check(g.org) // a short search is never refused, and a long one never cut off
 	for budget := 64; len(old) > 0; budget *= 2 {
 		path, finished := search(old, []uint32{spawner}, g.awaited, budget)
 		slices.Reverse(path)
@@ -84,6 +85,10 @@ func (g *graph) findSpawnCycle(spawner uint32, p *plan, outside []uint32) *refus
 		if finished {
 			break
 		}
+		if tooBusy != nil {
+			return tooBusy
+		}
+		spent[g.org] += 2 * budget
 	}
 	return nil
 }

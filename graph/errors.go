@@ -19,6 +19,7 @@ var (
 	ErrStaleToken    = errors.New("stale token")
 	ErrCancelled     = errors.New("task cancelled")
 	ErrNoRoom        = chain.ErrNoRoom
+	ErrBusy          = errors.New("the organisation has had its share of this block")
 	ErrQuota         = chain.ErrQuota
 	ErrRevision      = errors.New("the graph is at another revision")
 	ErrState         = errors.New("not possible in the graph's state")

@@ -55,7 +55,7 @@ func (m *Machine) spawn(call chain.Call, g *graph, i uint32, q *request) *refusa
 	}
 	cost, no := g.checkAddition(call, a, len(q.payload))
 	if no == nil {
-		no = g.findSpawnCycle(i, &a.plan, a.found)
+		no = g.findSpawnCycle(i, &a.plan, a.found, m.efforts)
 	}
 	if no != nil {
 		return no

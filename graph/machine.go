@@ -17,6 +17,7 @@ type Machine struct {
 	holders holders
 	timers  timers
 	uploads uploads
+	efforts efforts
 	now     time.Duration
 	token   uint64 // the last one issued
 	turn    uint64 // the last one given to a lane
@@ -44,6 +45,7 @@ func New() *Machine {
 		orgs:    map[string]*org{},
 		holders: holders{list: make([]holder, 1), index: map[agentID]uint32{}},
 		uploads: uploads{byKey: map[uploadKey]*list.Element{}},
+		efforts: efforts{},
 		seed:    maphash.MakeSeed(),
 	}
 }
@@ -60,9 +62,10 @@ func (m *Machine) Deadline() (at time.Duration, ok bool) {
 	return at, ok
 }
 
-// Advance moves the lease clock forward, and acts on every deadline that is due.
+// Advance begins a block: it moves the lease clock forward, and acts on every deadline that is due.
 func (m *Machine) Advance(now time.Duration) {
 	m.now = max(m.now, now)
+	clear(m.efforts)
 	for u := m.uploads.first(); u != nil && u.due <= m.now; u = m.uploads.first() {
 		m.uploads.drop(u)
 	}

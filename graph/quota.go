@@ -20,7 +20,7 @@ const (
 )
 
 // So that a full organisation can end its work, results and reasons may overdraw its
-// quota by as much again, or by minOverdraft. Beyond that only small ones are kept.
+// quota by as much again, or by minOverdraft. Beyond that only small ones are kept, and nothing is retried.
 const (
 	minOverdraft = 16 << 20
 	smallOutput  = 256
@@ -67,7 +67,11 @@ func (o *org) affordableReason(call chain.Call, reason []byte) []byte {
 }
 
 func (o *org) overdrawnBy(call chain.Call, output []byte) bool {
-	return len(output) > smallOutput && call.Quota > 0 && o.used+int64(len(output))-call.Quota > max(call.Quota, minOverdraft)
+	return len(output) > smallOutput && o.overdrawn(call, len(output))
+}
+
+func (o *org) overdrawn(call chain.Call, extra int) bool {
+	return call.Quota > 0 && o.used+int64(extra)-call.Quota > max(call.Quota, minOverdraft)
 }
 
 // refuse tells the figures to the organisation's own agents only.

@@ -59,7 +59,9 @@ func TestWatchIsQuietUntilThereIsNews(t *testing.T) {
 	watch := WatchOp("g", ahead.wantGraph("g", Running).Cursor, 0)
 	quiet := ahead.apply(watch)
 	for i, step := range log {
-		if !bytes.Equal(behind.apply(watch), quiet) {
+		if i < 4 { // it has yet to reach the cursor
+			behind.refused(watch, ErrInvalid, "was not issued")
+		} else if !bytes.Equal(behind.apply(watch), quiet) {
 			t.Fatalf("the answer differs before step %d", i)
 		}
 		step(behind)

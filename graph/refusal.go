@@ -58,6 +58,7 @@ const (
 	badCursor
 	compacted
 	unknownState
+	busy
 )
 
 var causes = [...]struct {
@@ -98,6 +99,7 @@ var causes = [...]struct {
 	badCursor:      {ErrInvalid, "{field}{name} was not issued for this: use one from an earlier page, or the empty one"},
 	compacted:      {ErrCompacted, "the graph that this cursor belongs to is no longer kept: start again with the empty cursor"},
 	unknownState:   {ErrInvalid, "nothing here can be in the state{name}: a graph is running, succeeded, failed or cancelled, and a task also blocked, ready or skipped"},
+	busy:           {ErrBusy, "the organisation has walked enough of its graphs in this block: send the operation again"},
 }
 
 // A field is a part of an operation that has limits.

@@ -1,6 +1,10 @@
 package graph
 
-import "github.com/hotgraph/hotgraph/chain"
+import (
+	"cmp"
+
+	"github.com/hotgraph/hotgraph/chain"
+)
 
 // rerun resets every task that has not succeeded: each that was skipped owes that
 // to one that failed or was cancelled. Checkpoints stay.
@@ -15,9 +19,10 @@ func (m *Machine) rerun(call chain.Call, g *graph, ifRevision uint64) ([]byte, *
 	if g.state == running || g.state == succeeded {
 		return nil, &refusal{cause: nothingToRerun, names: []string{string(states[g.state])}}
 	}
-	if no := g.org.afford(call, int64(2*reset+1)*eventCost); no != nil {
+	if no := cmp.Or(g.org.afford(call, int64(2*reset+1)*eventCost), m.efforts.check(g.org)); no != nil {
 		return nil, no
 	}
+	m.efforts[g.org] += len(g.tasks) + g.edgeCount
 	g.rerunFrom, g.cancelled, g.failed, g.lanes = g.revision, false, nil, make([]*lane, len(g.routes))
 	g.revision++
 	g.enter(running)

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"hash/crc32"
 	"math"
 	"strconv"
@@ -52,8 +51,8 @@ func cursorAt(prefix string, position uint64) Cursor {
 	return Cursor(prefix + string(strconv.AppendUint(digits[:0], position, 10)))
 }
 
-// watch answers a cursor that lies ahead of this machine, in its events or on its
-// clock, just as it answers one that has no events after it yet.
+// watch refuses a cursor that lies ahead of this machine, in its events or on its
+// clock. Off the log, that may only mean that the machine lags.
 func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]byte, *refusal) {
 	visible := g.showsAll(call.Agent)
 	at := mark{graph: name}
@@ -69,15 +68,18 @@ func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]b
 		return nil, unseen(call.Agent, name)
 	}
 
+	kept := visible && time.Duration(at.born) == g.born
 	p, no := newPage(at.appendTo([]byte{kindEvents}), call, q)
-	if !visible || time.Duration(at.born) != g.born {
-		if time.Duration(at.born) < m.now {
-			no = cmp.Or(no, &refusal{cause: compacted})
-		}
-		return wire.AppendBool(p.b, false), no
+	switch {
+	case no != nil:
+		return nil, no
+	case !kept && time.Duration(at.born) < m.now:
+		return nil, &refusal{cause: compacted}
+	case !kept || at.position > uint64(len(g.events)):
+		return nil, refuseCursor(q.cursor)
 	}
 	next := at.position
-	for ; no == nil && next < uint64(len(g.events)); next++ {
+	for ; next < uint64(len(g.events)); next++ {
 		e := g.events[next]
 		var id []byte
 		if e.task != wholeGraph {
@@ -87,5 +89,5 @@ func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]b
 			break
 		}
 	}
-	return wire.AppendBool(p.b, g.state.done() && next == uint64(len(g.events))), no
+	return wire.AppendBool(p.b, g.state.done() && next == uint64(len(g.events))), nil
 }
