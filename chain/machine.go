@@ -5,8 +5,8 @@ import "time"
 // A Machine is the deterministic state machine that the log drives. Given the
 // same calls in the same order, every copy returns the same bytes.
 //
-// Apply with an operation that does not write, Writes and Deadline change
-// nothing and may run concurrently. No other calls overlap.
+// Apply with a call that is not Ordered, Writes and Deadline change nothing and
+// may run concurrently, if the operation does not write. No other calls overlap.
 type Machine interface {
 	// Advance moves the lease clock to now, before a block's operations run.
 	Advance(now time.Duration)
@@ -37,6 +37,9 @@ type Call struct {
 	Room int
 	// Quota is how many bytes one organisation may store in the machine. Zero means no limit.
 	Quota int64
+	// Ordered is set for a call in a block, which every copy runs. The machine may
+	// then count what a read costs, and refuse those that would slow the log.
+	Ordered bool
 }
 
 // MinRoom is the size of result that every operation may have, however full its request's answer is.

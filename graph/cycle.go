@@ -72,7 +72,7 @@ func (g *graph) findSpawnCycle(spawner uint32, p *plan, outside []uint32, spent 
 			}
 		}
 	}
-	tooBusy := spent.check(g.org) // a short search is never refused, and a long one never cut off
+	tooBusy := spent.check(g.org.name) // a short search is never refused, and a long one never cut off
 	for budget := 64; len(old) > 0; budget *= 2 {
 		path, finished := search(old, []uint32{spawner}, g.awaited, budget)
 		slices.Reverse(path)
@@ -88,7 +88,7 @@ func (g *graph) findSpawnCycle(spawner uint32, p *plan, outside []uint32, spent 
 		if tooBusy != nil {
 			return tooBusy
 		}
-		spent[g.org] += 2 * budget
+		spent[g.org.name] += 2 * budget
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/hotgraph/hotgraph/chain"
 )
 
 // untilBusy repeats the last of ops, each time after the others, until the organisation has used up its effort.
@@ -66,4 +68,26 @@ func TestRetriesCannotStoreEventsFarPastTheQuota(t *testing.T) {
 		t.Fatalf("%d bytes are stored beyond the overdraft", over)
 	}
 	u.wantGraph("g", Failed)
+}
+
+func TestOneBlockScansALargeGraphOnlySoOften(t *testing.T) {
+	u := newUser(t)
+	u.submit("g", flat("t", 10_000)...)
+	scan := ListTasksOp("g", TaskFilter{Queue: "unused"}, "", 0)
+	busy := func(ordered bool) (count int) {
+		for range 100 {
+			if _, err := DecodeResult(u.m.Apply(chain.Call{Agent: u.agent, Ordered: ordered}, scan)); errors.Is(err, ErrBusy) {
+				count++
+			}
+		}
+		return count
+	}
+	const admitted = blockEffort/10_000 + 1
+	if local, first, after := busy(false), busy(true), busy(false); local != 0 || first != 100-admitted || after != 0 {
+		t.Errorf("of 100 scans, %d local ones were refused, then %d in the block, then %d local ones", local, first, after)
+	}
+	u.m.Advance(time.Millisecond)
+	if next := busy(true); next != 100-admitted {
+		t.Errorf("the next block refused %d", next)
+	}
 }

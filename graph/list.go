@@ -40,22 +40,23 @@ func (m *Machine) listGraphs(call chain.Call, q *request) ([]byte, *refusal) {
 	}
 }
 
-func (g *graph) listTasks(call chain.Call, q *request) ([]byte, *refusal) {
+func (g *graph) listTasks(call chain.Call, q *request, passedOver *int) ([]byte, *refusal) {
 	var at uint64
 	p, noPage := newPage([]byte{kindTaskList}, call, q)
 	from, to, no := statusRange(q.state, blocked, skipped)
 	if no = cmp.Or(no, noPage, splitNumbers(q.cursor, &at), queueField.checkBare(q.name)); no != nil {
 		return nil, no
 	}
-	for passedOver := 0; at < uint64(len(g.tasks)); at++ {
+	for ; at < uint64(len(g.tasks)); at++ {
 		i := uint32(at)
 		if slices.Max(g.census[i/censusSize][from:to+1]) == 0 {
 			at |= censusSize - 1
+			*passedOver++
 			continue
 		}
 		status, queue := g.tasks[i].status, g.route(i).queue
 		if status < from || status > to || string(q.name) != AnyQueue && string(q.name) != queue {
-			if passedOver++; passedOver <= maxPassedOver {
+			if *passedOver++; *passedOver <= maxPassedOver {
 				continue
 			}
 		} else if b := append(wire.AppendBytes(p.b, g.id(i)), byte(status)); p.take(wire.AppendInt(wire.AppendBytes(b, queue), int(g.attempt(i)))) {
@@ -68,7 +69,7 @@ func (g *graph) listTasks(call chain.Call, q *request) ([]byte, *refusal) {
 
 // listParents leaves out the tasks that the agent may not read. Its cursor is a
 // parent's position, and the task plus one at which to go on in that parent's family.
-func (g *graph) listParents(call chain.Call, i uint32, q *request) ([]byte, *refusal) {
+func (g *graph) listParents(call chain.Call, i uint32, q *request, passedOver *int) ([]byte, *refusal) {
 	var k, resume uint64
 	p, no := newPage([]byte{kindParents}, call, q)
 	if no = cmp.Or(no, splitNumbers(q.cursor, &k, &resume)); no != nil {
@@ -77,21 +78,21 @@ func (g *graph) listParents(call chain.Call, i uint32, q *request) ([]byte, *ref
 	if resume > uint64(len(g.tasks)) {
 		return nil, refuseCursor(q.cursor)
 	}
-	parents, passedOver := g.parents(i), 0
+	parents := g.parents(i)
 	for ; k < uint64(parents.len()); k, resume = k+1, 0 {
 		root := parents.at(uint32(k))
 		at := root
 		if resume > 0 {
 			at = uint32(resume - 1)
 		}
-		for more := true; more; at, more = g.nextInFamily(at, root) {
+		for more := true; more; at, more = g.nextInFamily(at, root, passedOver) {
 			full := false
 			if g.showsTask(call.Agent, at) {
 				full = !p.take(wire.AppendBytes(append(wire.AppendBytes(p.b, g.id(at)), byte(g.tasks[at].status)), g.result(at)))
 			} else {
-				passedOver++
+				*passedOver++
 			}
-			if full || passedOver > maxPassedOver {
+			if full || *passedOver > maxPassedOver {
 				return p.end(joinNumbers(k, uint64(at)+1)), nil
 			}
 			if g.tasks[i].spawnedBy(root) {
@@ -103,7 +104,7 @@ func (g *graph) listParents(call chain.Call, i uint32, q *request) ([]byte, *ref
 }
 
 // nextInFamily walks depth first through all that root spawned, directly or not.
-func (g *graph) nextInFamily(at, root uint32) (next uint32, ok bool) {
+func (g *graph) nextInFamily(at, root uint32, climbed *int) (next uint32, ok bool) {
 	if f := g.families[at]; f != nil {
 		return f.first, true
 	}
@@ -113,6 +114,7 @@ func (g *graph) nextInFamily(at, root uint32) (next uint32, ok bool) {
 			return at + 1, true
 		}
 		at = spawner
+		*climbed++
 	}
 	return 0, false
 }

@@ -148,7 +148,7 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 	case q.kind == opGetGraph:
 		return g.appendSummary([]byte{kindSummary}, g.failed), nil
 	default:
-		return g.listTasks(call, q)
+		return m.efforts.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listTasks(call, q, passedOver) })
 	}
 	return nil, unseen(call.Agent, name)
 }
@@ -162,7 +162,7 @@ func (m *Machine) applyToTask(call chain.Call, g *graph, q *request) ([]byte, *r
 	case opGetTask:
 		return m.taskInfo(call.Agent, g, i), nil
 	case opParents:
-		return g.listParents(call, i, q)
+		return m.efforts.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listParents(call, i, q, passedOver) })
 	case opCancel:
 		if !g.tasks[i].status.done() {
 			m.finish(g, i, cancelled)

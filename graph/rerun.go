@@ -19,10 +19,10 @@ func (m *Machine) rerun(call chain.Call, g *graph, ifRevision uint64) ([]byte, *
 	if g.state == running || g.state == succeeded {
 		return nil, &refusal{cause: nothingToRerun, names: []string{string(states[g.state])}}
 	}
-	if no := cmp.Or(g.org.afford(call, int64(2*reset+1)*eventCost), m.efforts.check(g.org)); no != nil {
+	if no := cmp.Or(g.org.afford(call, int64(2*reset+1)*eventCost), m.efforts.check(g.org.name)); no != nil {
 		return nil, no
 	}
-	m.efforts[g.org] += len(g.tasks) + g.edgeCount
+	m.efforts[g.org.name] += len(g.tasks) + g.edgeCount
 	g.rerunFrom, g.cancelled, g.failed, g.lanes = g.revision, false, nil, make([]*lane, len(g.routes))
 	g.revision++
 	g.enter(running)

@@ -102,7 +102,7 @@ func TestCallsCarryTheLiveAdvertisementAndTheQuota(t *testing.T) {
 func TestAnOperationCostsTheLedgerNoAllocation(t *testing.T) {
 	l := New(cluster.File, new(idle))
 	agent, ops := l.Agent(keyOf("worker")), slices.Repeat([][]byte{[]byte("add")}, 100)
-	if n := testing.AllocsPerRun(10, func() { l.runOps(agent, ops) }); n > 1 {
+	if n := testing.AllocsPerRun(10, func() { l.runOps(agent, ops, true) }); n > 1 {
 		t.Errorf("%v allocations, and only the list of results needs one", n)
 	}
 }

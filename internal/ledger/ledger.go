@@ -81,7 +81,7 @@ func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
 	if writes && l.overQuota(agent, request) {
 		return chain.Deferred, nil
 	}
-	results := l.runOps(agent, request.Ops)
+	results := l.runOps(agent, request.Ops, true)
 	if writes {
 		l.repeats.add(request, agent.Org, results)
 	}
@@ -101,11 +101,11 @@ func (l *Ledger) overQuota(agent *chain.Agent, request *chain.Request) bool {
 	return over >= reserve || !agent.May(chain.Admin) || slices.ContainsFunc(request.Ops, other)
 }
 
-func (l *Ledger) runOps(agent *chain.Agent, ops [][]byte) []chain.Hex {
+func (l *Ledger) runOps(agent *chain.Agent, ops [][]byte, ordered bool) []chain.Hex {
 	results := make([]chain.Hex, len(ops))
 	spare := l.limits.AnswerBytes - chain.MinRoom*len(ops)
 	for i, op := range ops {
-		call := chain.Call{Agent: agent, Room: chain.MinRoom + spare, Quota: l.limits.OrgBytes}
+		call := chain.Call{Agent: agent, Room: chain.MinRoom + spare, Quota: l.limits.OrgBytes, Ordered: ordered}
 		switch {
 		case agent == nil:
 			results[i] = registry.Fenced()
@@ -141,7 +141,7 @@ func (l *Ledger) Read(key, op []byte) ([]byte, error) {
 	case l.writes(op):
 		return nil, ErrNotARead
 	}
-	return l.runOps(agent, [][]byte{op})[0], nil
+	return l.runOps(agent, [][]byte{op}, false)[0], nil
 }
 
 // Tick returns how soon the lease clock needs another block, or zero if it needs none.
