@@ -191,7 +191,7 @@ func (r *proofReport) String() string {
 		detail("cluster", "%s, epoch %d", r.Cluster.Short(), r.Epoch) +
 		detail("block", "%d, of %s", r.Height, r.Time.Format(time.RFC3339)) +
 		detail("signers", "%s", strings.Join(r.Signers, ", ")) +
-		fmt.Sprintf("\n\nThese %d of %s attest that, as of that block:", len(r.Signers), count(r.validators, "validator"))
+		fmt.Sprintf("\n\nAttested by %d of %s, as of that block:", len(r.Signers), count(r.validators, "validator"))
 	for _, result := range r.Results {
 		text += "\n" + result.String()
 	}
