@@ -39,9 +39,10 @@ func (c *Claim) Save(ctx context.Context, checkpoint []byte) error {
 func (c *Claim) Spawn(tasks ...graph.Task) { c.spawned = append(c.spawned, tasks...) }
 
 // attempt runs the handler on a claim, and reports how it ended.
-func (w *worker) attempt(claim *Claim) {
+func (w *worker) attempt(claim *Claim, with *cohort) {
 	given := *claim // the handler may change its copy
 	result, failure, lost := w.run(&given)
+	with.finish()
 	if lost != nil {
 		<-w.busy
 		w.reported(claim, "", lost)

@@ -108,15 +108,18 @@ func (w *worker) claim(ctx context.Context, attempts *sync.WaitGroup) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		runtime.Gosched() // lets the rest of a cohort report, and free its slots
+		asked := time.Now()
 		claims, err := w.client.Claim(seeThrough, w.from, min(cap(w.busy)-len(w.busy), graph.MaxClaim))
 		if err != nil && !retryable(ctx, err) {
 			return err
 		}
-		for i := range claims {
-			w.busy <- struct{}{}
-			attempts.Go(func() { w.attempt(&claims[i]) })
-		}
 		if len(claims) > 0 {
+			together := newCohort(len(claims), time.Since(asked))
+			for i := range claims {
+				w.busy <- struct{}{}
+				attempts.Go(func() { w.attempt(&claims[i], together) })
+			}
 			misses = 0
 			continue
 		}
