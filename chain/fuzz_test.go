@@ -3,6 +3,7 @@ package chain_test
 import (
 	"bytes"
 	"encoding"
+	"strings"
 	"testing"
 
 	"github.com/hotgraph/hotgraph/chain"
@@ -22,6 +23,9 @@ func FuzzDecode(f *testing.F) {
 	for _, seed := range [][]byte{
 		request.Bytes(), batch.Bytes(), asBinary(block), asBinary(chain.Blocks{block, block}), asBinary(block.Batches),
 		asBinary(receipt(model)), asJSON(receipt(model)), asJSON(cluster.File),
+		[]byte(`{"version":1,"validators":[` + strings.Repeat("{},", 5000) + `{}]}`),
+		[]byte(`{"version":1,"outcome":{"results":[` + strings.Repeat(`"",`, 5000) + `""]}}`),
+		[]byte(`{"version":1,"outcome_path":[` + strings.Repeat(`0,`, 5000) + `0]}`),
 	} {
 		f.Add(seed)
 	}
@@ -44,6 +48,8 @@ func FuzzDecode(f *testing.F) {
 				t.Fatal("an altered batch verifies")
 			}
 		})
+		fuzztest.BoundTextAllocation(t, data, func() { _, _ = chain.ParseReceipt(data) })
+		fuzztest.BoundTextAllocation(t, data, func() { _, _ = chain.ParseCluster(data) })
 		if r, err := chain.ParseReceipt(data); err == nil {
 			verdictSurvivesFormats(t, r)
 		}

@@ -88,9 +88,27 @@ func (r *frameReader) next() (Frame, error) {
 	if uint64(length) > uint64(r.limit) {
 		return Frame{}, oversize(uint64(length), r.limit)
 	}
-	body := make([]byte, length)
-	if _, err := io.ReadFull(r.from, body); err != nil {
+	body, err := r.read(int(length))
+	if err != nil {
 		return Frame{}, fmt.Errorf("read a body of %d bytes: %w", length, err)
 	}
 	return Frame{Kind: r.header[headerSize-1], Body: body}, nil
+}
+
+// read returns the next n bytes. It allocates for a long body only once a part has come, so that declaring one buys nothing.
+func (r *frameReader) read(n int) ([]byte, error) {
+	const onTrust, growth = 32 << 10, 24
+	var head []byte
+	var err error
+	if n > onTrust {
+		if head, err = r.read(n / growth); err != nil {
+			return nil, err
+		}
+	}
+	body := make([]byte, n)
+	_, err = io.ReadFull(r.from, body[copy(body, head):])
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF // the header has been read
+	}
+	return body, err
 }

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"testing"
 	"testing/iotest"
+
+	"github.com/hotgraph/hotgraph/internal/fuzztest"
 )
 
 // FuzzFrameReader checks that each frame is exactly the bytes consumed for it,
@@ -12,9 +14,17 @@ import (
 func FuzzFrameReader(f *testing.F) {
 	f.Add([]byte{0, 0, 0, 2, 7, 'h', 'i', 255, 255, 255, 255, 0, 0, 0, 0, 0, 1})
 	f.Add([]byte{255, 255, 255, 254, 0})
+	f.Add([]byte{3, 0, 0, 0, 1, 0})
+	f.Add(append([]byte{0, 16, 0, 0, 1}, make([]byte, 50_000)...))
 	f.Add([]byte{0, 0, 0, 9, 1, 'c', 'u', 't'})
 	f.Add(append([]byte{0, 0, 0, 17, 1}, make([]byte, 17)...))
 	f.Fuzz(func(t *testing.T, stream []byte) {
+		fuzztest.BoundAllocation(t, stream, func() {
+			r := frameReader{from: bytes.NewReader(stream), limit: 64 << 20}
+			for err := error(nil); err == nil; {
+				_, err = r.next()
+			}
+		})
 		const limit = 16
 		rest := bytes.NewBuffer(stream)
 		r := frameReader{from: iotest.OneByteReader(rest), limit: limit}

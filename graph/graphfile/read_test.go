@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/internal/fuzztest"
 )
 
 func contents(t testing.TB, path string) string {
@@ -203,8 +204,13 @@ func FuzzRead(f *testing.F) {
 		f.Add(contents(f, path))
 	}
 	f.Add(withTask(`"input": ["\ud800", {"\\": -1e3}],`))
+	for _, item := range []string{`{}`, `0`, `[]`, `{"id":1}`, `{"id":1,"after":[1,1,1,1,1,1,1,1]}`} {
+		f.Add(`{"tasks":[` + strings.Repeat(item+",", 2000) + item + `]}`)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := Read(strings.NewReader(text), "g.json")
+		var file *File
+		var err error
+		fuzztest.BoundTextAllocation(t, []byte(text), func() { file, err = Read(strings.NewReader(text), "g.json") })
 		if err != nil {
 			if strings.ContainsFunc(err.Error(), func(c rune) bool { return c < ' ' }) {
 				t.Fatalf("control character in %q", err)

@@ -20,7 +20,18 @@ const (
 // Go counts allocation for the whole process: do not call this from a parallel test.
 func BoundAllocation(t testing.TB, input []byte, decode func()) {
 	t.Helper()
-	limit := allowance + bytesPerByte*uint64(len(input))
+	bound(t, input, allowance+bytesPerByte*uint64(len(input)), decode)
+}
+
+// BoundTextAllocation is [BoundAllocation] for a file that people write, with four times the
+// limit. In JSON nine bytes make a whole task, and each token leaves garbage behind.
+func BoundTextAllocation(t testing.TB, input []byte, decode func()) {
+	t.Helper()
+	bound(t, input, 4*(allowance+bytesPerByte*uint64(len(input))), decode)
+}
+
+func bound(t testing.TB, input []byte, limit uint64, decode func()) {
+	t.Helper()
 	// The estimate is cheap, but it sees small objects late and a span at a time.
 	if during(estimate, decode) <= limit/2 {
 		return

@@ -14,6 +14,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/chaintest"
+	"github.com/hotgraph/hotgraph/internal/fuzztest"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -113,7 +114,14 @@ func FuzzFiles(f *testing.F) {
 	f.Add(settingsText(Addresses{}))
 	f.Add([]byte("timeout_min = '1s'\ntimeout_max = \"1m\"\n"))
 	f.Add(keyfile.Encode(keyfile.Agent, [32]byte{1}))
+	for _, item := range []string{`{}`, `0`, `null`, `{"view":0}`} {
+		f.Add([]byte(`{"version":1,"evidence":[` + strings.Repeat(item+",", 5000) + item + `]}`))
+	}
+	f.Add([]byte("a=[" + strings.Repeat("0,", 2000) + "]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.BoundTextAllocation(t, data, func() { _, _ = parseSettings(data) })
+		fuzztest.BoundTextAllocation(t, data, func() { _, _ = keyfile.Parse(data, keyfile.Agent) })
+		fuzztest.BoundTextAllocation(t, data, func() { _, _ = equivocation.ParseDossier(data) })
 		if s, err := parseSettings(data); err == nil && (s.TimeoutMin <= 0 || s.TimeoutMax < s.TimeoutMin || s.HoldWindow <= 0) {
 			t.Errorf("accepted %+v", s)
 		}

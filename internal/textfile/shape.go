@@ -102,13 +102,18 @@ func (s shape) field(t reflect.Type, key string) (reflect.Type, error) {
 }
 
 func (s shape) list(key string, t reflect.Type) error {
-	count := 0
+	const freeBytes, heldPerByte = 16 << 10, 8
+	count, start := 0, s.InputOffset()
 	for ; s.More(); count++ {
 		if count == maxItems {
 			return fmt.Errorf("%.64q is over the limit of %d items", key, maxItems)
 		}
 		if err := s.value(key, t.Elem()); err != nil {
 			return err
+		}
+		// No real list is made of items so much smaller than the room that they take.
+		if held := int64(count) * int64(t.Elem().Size()); held > freeBytes+heldPerByte*(s.InputOffset()-start) {
+			return fmt.Errorf("the items of %.64q are empty or incomplete", key)
 		}
 	}
 	if t.Kind() == reflect.Array && count != t.Len() {

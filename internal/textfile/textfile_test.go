@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/hotgraph/hotgraph/internal/fuzztest"
 	"github.com/hotgraph/hotgraph/internal/textfile"
 )
 
@@ -50,7 +51,9 @@ func FuzzUTF8(f *testing.F) {
 	f.Add([]byte("größe 😀"))
 	f.Add([]byte("\xff\xfea\x00\x00\xd8"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		text, err := textfile.UTF8(data)
+		var text []byte
+		var err error
+		fuzztest.BoundAllocation(t, data, func() { text, err = textfile.UTF8(data) })
 		if err != nil {
 			return
 		}
