@@ -53,6 +53,7 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 }
 
 // admit keeps out of the log what the ledger would not run. One bad signature would also void a whole batch.
+// The client port lets no stranger in. An embedded caller's key is left to the ledger, since it may be newer than our last block.
 func (b backend) admit(request *chain.Request) error {
 	n := b.node
 	if err := n.stopped(); err != nil {
@@ -60,9 +61,6 @@ func (b backend) admit(request *chain.Request) error {
 	}
 	if !bytes.Equal(request.Signer[:], b.agent) {
 		return fmt.Errorf("%w: the request is not signed by the connection's key", client.ErrRejected)
-	}
-	if !n.state.registered(b.agent) {
-		return client.ErrUnregistered
 	}
 	limits := n.cluster.Limits
 	switch left := time.Until(time.Unix(0, request.Expires)); {

@@ -3,6 +3,7 @@ package hotgraph_test
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/localnet"
+	"github.com/hotgraph/hotgraph/registry"
 )
 
 var diamond = []graph.Task{
@@ -185,4 +187,18 @@ func TestTheLargestBlockLimitIsUsable(t *testing.T) {
 	t.Parallel()
 	net := start(t, 2, func(c *chain.Cluster) { c.Limits.BlockBytes = 1 << 30 })
 	submit(t, dial(t, net), "g")
+}
+
+func TestANewKeyWorksOnAValidatorThatHasYetToLearnOfIt(t *testing.T) {
+	t.Parallel()
+	ctx, net := deadline(t), start(t, 4, nil)
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	net.stop(3)
+	must(net.embedded(0).AddAgent(ctx, "late", chain.Reader, registry.Prove(net.Cluster.ID, "org0", "late", key)))(t)
+	net.restart(3)
+	c := net.Nodes[3].Client(key)
+	defer c.Close()
+	if me := must(c.Whoami(ctx))(t); me.Name != "late" {
+		t.Errorf("got %+v", me)
+	}
 }

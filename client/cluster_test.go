@@ -31,6 +31,7 @@ func TestAPausedHolderSpendsOneAttemptAndIsFenced(t *testing.T) {
 	ctx, rival := deadline(t), net.Nodes[2].Client(net.Admin)
 	must(c.Submit(ctx, "g", graph.Task{ID: "t", Lease: 5 * time.Second}, graph.Task{ID: "child", After: []string{"t"}}))(t)
 	paused := must(c.Claim(ctx, graph.Filter{}, 1))(t)[0]
+	must(rival.Graph(ctx, "g"))(t)                           // or its validator might still see the task as ready
 	if err := rival.Await(ctx, graph.Filter{}); err != nil { // only the cluster's own ticks run the lease out
 		t.Fatal(err)
 	}

@@ -64,7 +64,7 @@ func TestACompletionOutlivesItsLease(t *testing.T) {
 			claim = s.claims(s.admin, 1)[0]
 			_, err = s.admin.Complete(s.ctx, "g", "t", claim.Token, []byte("first"))
 		}
-		s.ok(s.admin.Await(s.ctx, graph.Filter{})) // so the lease clock is past the lease
+		s.until("the lease clock is past the lease", func() bool { return must(s.admin.Task(s.ctx, "g", "later"))(t).State == graph.Ready })
 		must(s.admin.Complete(s.ctx, "g", "t", claim.Token, []byte("again")))(t)
 		if task := must(s.admin.Task(s.ctx, "g", "t"))(t); task.Attempt != claim.Attempt || string(task.Result) != "first" {
 			t.Errorf("after %+v the task is %+v", claim, task)

@@ -154,6 +154,7 @@ func TestAClaimWhoseReplyIsLostTakesOneTask(t *testing.T) {
 	var link cable
 	c := s.dial(s.through(&link, 4), s.Admin)
 	must(c.Submit(s.ctx, "g", graph.Task{ID: "a", Lease: longLease}, graph.Task{ID: "b", Lease: longLease}))(t)
+	must(s.admin.Graph(s.ctx, "g"))(t) // so that its validator has the graph to peek at
 
 	link.deaf.Store(true)
 	var claims []client.Claim
