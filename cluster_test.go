@@ -198,7 +198,7 @@ func TestANewKeyWorksOnAValidatorThatHasYetToLearnOfIt(t *testing.T) {
 	net.restart(3)
 	c := net.Nodes[3].Client(key)
 	defer c.Close()
-	if me := must(c.Whoami(ctx))(t); me.Name != "late" {
+	if me := must(c.Lookup(ctx, "late"))(t); me.Name != "late" {
 		t.Errorf("got %+v", me)
 	}
 }

@@ -17,20 +17,22 @@ func call[T any](ctx context.Context, c *Client, op []byte) (*T, error) {
 
 // finish decodes what came of an operation that shared a request.
 func finish[T any](ctx context.Context, c *Client, op, encoded []byte, err error) (*T, error) {
-	result, err := decode[T](encoded, err)
-	for errors.Is(err, graph.ErrBusy) {
-		// It changed nothing, and its block is over.
-		result, err = decode[T](c.start(ctx, op).wait(ctx))
-	}
-	if errors.Is(err, graph.ErrNoRoom) {
-		// The others in its request took the room, and it changed nothing. Alone it fits.
-		receipt, err := c.order(ctx, [][]byte{op}, false, new(complaints))
-		if err != nil {
-			return nil, err
+	for alone := false; ; {
+		result, refusal := decode[T](encoded, err)
+		switch {
+		case errors.Is(refusal, graph.ErrBusy): // it changed nothing, and its block is over
+			encoded, err = c.start(ctx, op).wait(ctx)
+			alone = false
+		case errors.Is(refusal, graph.ErrNoRoom) && !alone: // the others in its request took the room
+			receipt, err := c.order(ctx, [][]byte{op}, false, new(complaints))
+			if err != nil {
+				return nil, err
+			}
+			encoded, alone = receipt.Outcome.Results[0], true
+		default:
+			return result, refusal
 		}
-		return decode[T](receipt.Outcome.Results[0], nil)
 	}
-	return result, err
 }
 
 func decode[T any](encoded []byte, err error) (*T, error) {

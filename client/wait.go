@@ -17,6 +17,18 @@ const (
 
 // read runs an operation on one validator's state, as soon as the result differs from unlike.
 func (c *Client) read(ctx context.Context, op, unlike []byte) ([]byte, error) {
+	result, err := c.readOnce(ctx, op, unlike)
+	if c.remote || !errors.Is(err, ErrUnregistered) {
+		return result, err
+	}
+	// The key may be newer than our validator's last block. The log knows.
+	if _, err := c.Whoami(ctx); err != nil {
+		return nil, err
+	}
+	return c.readOnce(ctx, op, unlike)
+}
+
+func (c *Client) readOnce(ctx context.Context, op, unlike []byte) ([]byte, error) {
 	if err := c.check(ctx, op); err != nil {
 		return nil, err
 	}

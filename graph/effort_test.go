@@ -86,6 +86,8 @@ func TestOneBlockScansALargeGraphOnlySoOften(t *testing.T) {
 	if local, first, after := busy(false), busy(true), busy(false); local != 0 || first != 100-admitted || after != 0 {
 		t.Errorf("of 100 scans, %d local ones were refused, then %d in the block, then %d local ones", local, first, after)
 	}
+	u.moves(CancelOp("g", ""), Cancelled)
+	result[Revised](u, RerunOp("g", 0)) // writes have a share of their own
 	u.m.Advance(time.Millisecond)
 	if next := busy(true); next != 100-admitted {
 		t.Errorf("the next block refused %d", next)

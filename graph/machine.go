@@ -18,6 +18,7 @@ type Machine struct {
 	timers  timers
 	uploads uploads
 	efforts efforts
+	scans   efforts // by reads, which must not use up the share of writes
 	now     time.Duration
 	token   uint64 // the last one issued
 	turn    uint64 // the last one given to a lane
@@ -46,6 +47,7 @@ func New() *Machine {
 		holders: holders{list: make([]holder, 1), index: map[agentID]uint32{}},
 		uploads: uploads{byKey: map[uploadKey]*list.Element{}},
 		efforts: efforts{},
+		scans:   efforts{},
 		seed:    maphash.MakeSeed(),
 	}
 }
@@ -66,6 +68,7 @@ func (m *Machine) Deadline() (at time.Duration, ok bool) {
 func (m *Machine) Advance(now time.Duration) {
 	m.now = max(m.now, now)
 	clear(m.efforts)
+	clear(m.scans)
 	for u := m.uploads.first(); u != nil && u.due <= m.now; u = m.uploads.first() {
 		m.uploads.drop(u)
 	}
@@ -148,7 +151,7 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 	case q.kind == opGetGraph:
 		return g.appendSummary([]byte{kindSummary}, g.failed), nil
 	default:
-		return m.efforts.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listTasks(call, q, passedOver) })
+		return m.scans.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listTasks(call, q, passedOver) })
 	}
 	return nil, unseen(call.Agent, name)
 }
@@ -162,7 +165,7 @@ func (m *Machine) applyToTask(call chain.Call, g *graph, q *request) ([]byte, *r
 	case opGetTask:
 		return m.taskInfo(call.Agent, g, i), nil
 	case opParents:
-		return m.efforts.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listParents(call, i, q, passedOver) })
+		return m.scans.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listParents(call, i, q, passedOver) })
 	case opCancel:
 		if !g.tasks[i].status.done() {
 			m.finish(g, i, cancelled)

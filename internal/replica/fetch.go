@@ -208,6 +208,9 @@ func (r *Replica) onBlocks(from int, m *message.Blocks) error {
 	}
 	if r.supply(m.Blocks...) {
 		r.updateWants(from, 0, batchWait)
+		if m.Commit != nil {
+			r.peers[from].shunnedUntil = time.Time{} // it was only late
+		}
 	}
 	return nil
 }
