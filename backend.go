@@ -52,7 +52,7 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 	return n.prove(ctx, c.record, c.index)
 }
 
-// admit keeps out of the log what the ledger would not run. One bad signature would also void a whole batch.
+// admit keeps untimely and malformed requests out of the log. One bad signature would void a whole batch.
 // The client port lets no stranger in. An embedded caller's key is left to the ledger, since it may be newer than our last block.
 func (b backend) admit(request *chain.Request) error {
 	n := b.node
