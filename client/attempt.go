@@ -55,7 +55,7 @@ func (w *worker) attempt(claim *Claim, with *cohort) {
 	if failure != nil {
 		op = failOp(claim.Graph, claim.Task, claim.Token, failure)
 	}
-	// The next claim then travels behind this report, and can take the children that it releases.
+	// The next claim then usually travels behind this report, and can take the children that it releases.
 	started := w.client.start(w.reporting, op)
 	<-w.busy
 	state, err := w.report(started, op)

@@ -66,7 +66,8 @@ func (c *Client) check(ctx context.Context, op []byte) error {
 	return c.cluster.Limits.CheckRequest(chain.RequestOverhead+chain.OpOverhead+len(op), 1)
 }
 
-// start queues an operation, behind those started before it. The caller must wait on the ticket.
+// start queues an operation. Those of one request run in order, but requests may overtake one another.
+// The caller must wait on the ticket.
 func (c *Client) start(ctx context.Context, op []byte) ticket {
 	if err := c.check(ctx, op); err != nil {
 		return ticket{err: err}

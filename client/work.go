@@ -19,7 +19,8 @@ type Handler func(ctx context.Context, claim *Claim) ([]byte, error)
 // A WorkOption changes how [Client.Work] works.
 type WorkOption func(*worker)
 
-// Concurrency sets how many tasks are worked at once. The default is the number of CPUs.
+// Concurrency sets how many handlers run at once. The default is the number of CPUs.
+// The log may show more tasks as running, while finished ones are being reported.
 func Concurrency(n int) WorkOption { return func(w *worker) { w.concurrency = n } }
 
 // OnlyGraph takes the tasks of one graph and no other.

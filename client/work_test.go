@@ -177,9 +177,26 @@ func TestWorkKeepsToItsConcurrencyAndItsGraph(t *testing.T) {
 			tasks[i].ID = fmt.Sprint(i)
 		}
 		must(c.Submit(ctx, "wide", tasks...))(t)
-		work(t, c, takes(time.Second), client.Concurrency(3), client.OnlyGraph("wide"))
-		most := 0
-		must(c.Wait(deadline(t), "wide", func(s *graph.Summary) { most = max(most, s.Counts[graph.Running]) }))(t)
+		// Handlers are counted, since the log also shows as running those whose reports are on their way.
+		var mu sync.Mutex
+		var running, most int
+		count := func(change int) {
+			mu.Lock()
+			defer mu.Unlock()
+			running += change
+			most = max(most, running)
+		}
+		stop := work(t, c, func(ctx context.Context, claim *client.Claim) ([]byte, error) {
+			count(1)
+			defer count(-1)
+			return takes(time.Second)(ctx, claim)
+		}, client.Concurrency(3), client.OnlyGraph("wide"))
+		progress := 0
+		must(c.Wait(deadline(t), "wide", func(s *graph.Summary) { progress = max(progress, s.Counts[graph.Running]) }))(t)
+		stop()
+		if progress < 3 {
+			t.Errorf("Wait never showed more than %d running", progress)
+		}
 		if other := must(c.Task(ctx, "g", "t"))(t); most != 3 || other.Attempt != 0 {
 			t.Errorf("%d ran at once, and the other graph has %+v", most, other)
 		}
