@@ -15,9 +15,9 @@ func TestTwoHolders(t *testing.T) {
 	b := a.as("acme", "bob", chain.Worker)
 	a.submit("g", Task{ID: "t"}, after("child", "t"))
 	first := a.take("t")
-	a.m.Advance(DefaultLease - 1)
+	a.advance(DefaultLease - 1)
 	b.claim(Filter{}, 1, "")
-	a.m.Advance(DefaultLease)
+	a.advance(DefaultLease)
 	a.refused(fail(first), ErrStaleToken)
 	second := b.take("t")
 	if second.Token <= first.Token || second.Attempt != 2 {
@@ -36,7 +36,7 @@ func TestRenewalKeepsATaskWithOneTimer(t *testing.T) {
 	u.submit("g", Task{ID: "t"})
 	c := u.take("t")
 	for now := time.Duration(0); now < 20*DefaultLease; now += DefaultLease / 2 {
-		u.m.Advance(now)
+		u.advance(now)
 		u.moves(renew(c), Running)
 		u.as("acme", "bob", chain.Worker).claim(Filter{}, 1, "")
 	}
@@ -52,7 +52,7 @@ func TestFirstCompletionStands(t *testing.T) {
 	u.submit("g", Task{ID: "t"})
 	c := u.take("t")
 	u.moves(complete(c), Succeeded)
-	u.m.Advance(time.Hour)
+	u.advance(time.Hour)
 	u.moves(CompleteOp("g", "t", c.Token, []byte("other")), Succeeded)
 	u.refused(fail(c), ErrStaleToken)
 	u.refused(renew(c), ErrStaleToken)
@@ -72,13 +72,13 @@ func TestOneDeathCostsOneAttempt(t *testing.T) {
 	u.submit("g", Task{ID: "t", Attempts: 2})
 	u.take("t")
 	for i := range time.Duration(4) {
-		u.m.Advance((i + 1) * time.Hour)
+		u.advance((i + 1) * time.Hour)
 	}
 	if got := u.wantTask("g", "t", Ready); got.Attempt != 1 || got.Reason != "the lease expired" {
 		t.Fatalf("got %+v", got)
 	}
 	u.take("t")
-	u.m.Advance(5 * time.Hour)
+	u.advance(5 * time.Hour)
 	if got := u.wantGraph("g", Failed); !reflect.DeepEqual(got.Failed, []string{"t"}) {
 		t.Fatalf("got %+v", got)
 	}
@@ -94,9 +94,9 @@ func TestBackoffDoublesUpToACap(t *testing.T) {
 		u.moves(giveUp(c), Blocked)
 		u.refused(complete(c), ErrStaleToken)
 		now += seconds * time.Second
-		u.m.Advance(now - 1)
+		u.advance(now - 1)
 		u.claim(Filter{}, 1, "")
-		u.m.Advance(now)
+		u.advance(now)
 	}
 	c := u.take("t")
 	u.moves(FailOp("g", "t", c.Token, "\xff"+strings.Repeat("é", MaxReason), false), Failed)
@@ -109,22 +109,22 @@ func TestBackoffDoublesUpToACap(t *testing.T) {
 func TestRenewalsDoNotExtendATimeout(t *testing.T) {
 	u := newUser(t)
 	u.submit("g", Task{ID: "t", Timeout: 50 * time.Second, Backoff: time.Minute, Delay: time.Hour})
-	u.m.Advance(time.Hour - 1)
+	u.advance(time.Hour - 1)
 	u.claim(Filter{}, 1, "")
-	u.m.Advance(time.Hour)
+	u.advance(time.Hour)
 	c := u.take("t")
 	for _, now := range []time.Duration{25 * time.Second, c.Timeout - 1} {
-		u.m.Advance(time.Hour + now)
+		u.advance(time.Hour + now)
 		u.moves(renew(c), Running)
 	}
 	u.moves(CheckpointOp("g", "t", c.Token, []byte("half")), Running)
 	u.refused(CheckpointOp("g", "t", c.Token, make([]byte, MaxCheckpoint+1)), ErrLimit, "limit is 65536")
-	u.m.Advance(time.Hour + c.Timeout)
+	u.advance(time.Hour + c.Timeout)
 	u.refused(CheckpointOp("g", "t", c.Token, []byte("late")), ErrStaleToken)
 	if got := u.wantTask("g", "t", Blocked); got.Reason != "the attempt reached its timeout" || got.Remaining != time.Minute {
 		t.Fatalf("got %+v", got)
 	}
-	u.m.Advance(2 * time.Hour)
+	u.advance(2 * time.Hour)
 	if got := u.take("t"); string(got.Checkpoint) != "half" {
 		t.Fatalf("got %+v", got)
 	}
@@ -147,7 +147,7 @@ func TestCancelBeatsRetry(t *testing.T) {
 				u.refused(report(claims[1]), ErrCancelled)
 			}
 			u.wantIdle()
-			u.m.Advance(time.Hour)
+			u.advance(time.Hour)
 			u.claim(Filter{}, 5, "")
 			u.wantGraph("g", Cancelled)
 		})

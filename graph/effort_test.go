@@ -35,7 +35,7 @@ func TestOneBlockRunsALargeGraphAgainOnlySoOften(t *testing.T) {
 	other.moves(CancelOp("g", ""), Cancelled)
 	result[Revised](other, RerunOp("g", 0))
 
-	u.m.Advance(time.Millisecond)
+	u.advance(time.Millisecond)
 	result[Revised](u, RerunOp("g", 0))
 }
 
@@ -45,7 +45,7 @@ func TestOneBlockSearchesForALongCycleOnlySoOften(t *testing.T) {
 	held := u.take("t9999")
 	closing := spawnOp(t, held, after("new", "t0"))
 	u.untilBusy(closing)
-	u.m.Advance(time.Millisecond)
+	u.advance(time.Millisecond)
 	u.refused(closing, ErrCycle)
 	u.untilBusy(closing)
 	u.moves(spawnOp(t, held, after("new", held.Task)), Succeeded) // this takes no search
@@ -62,7 +62,7 @@ func TestRetriesCannotStoreEventsFarPastTheQuota(t *testing.T) {
 	u.m.orgs["acme"].used += minOverdraft - 100_000 // as results would
 	for round := range 50 {
 		u.apply(ClaimOp(Filter{}, len(tasks)))
-		u.m.Advance(time.Duration(round+1) * time.Second)
+		u.advance(time.Duration(round+1) * time.Second)
 	}
 	if over := u.used() - u.quota - minOverdraft; over > int64(len(tasks))*4*eventCost {
 		t.Fatalf("%d bytes are stored beyond the overdraft", over)
@@ -88,7 +88,7 @@ func TestOneBlockScansALargeGraphOnlySoOften(t *testing.T) {
 	}
 	u.moves(CancelOp("g", ""), Cancelled)
 	result[Revised](u, RerunOp("g", 0)) // writes have a share of their own
-	u.m.Advance(time.Millisecond)
+	u.advance(time.Millisecond)
 	if next := busy(true); next != 100-admitted {
 		t.Errorf("the next block refused %d", next)
 	}

@@ -56,7 +56,7 @@ func FuzzOpsAndResults(f *testing.F) {
 		}
 		// Whatever was accepted, every graph can be worked, ended and run again, and leaves no timer.
 		u = u.withRoom(ampleRoom)
-		u.m.Advance(time.Hour)
+		u.advance(time.Hour)
 		u.drain()
 		for _, g := range result[GraphList](u, ListGraphsOp(GraphFilter{}, "", 0)).Graphs {
 			for _, op := range [][]byte{CancelOp(g.Graph, ""), RerunOp(g.Graph, 0), CancelOp(g.Graph, "")} {

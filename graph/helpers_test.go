@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 )
@@ -41,6 +42,8 @@ func (u user) withRoom(room int) user {
 func (u user) apply(op []byte) []byte {
 	return u.m.Apply(chain.Call{Agent: u.agent, Room: u.room, Quota: u.quota}, op)
 }
+
+func (u user) advance(clock time.Duration) { u.m.Advance(chain.Moment{Clock: clock}) }
 
 func result[T any](u user, op []byte) *T {
 	u.t.Helper()

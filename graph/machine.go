@@ -65,8 +65,8 @@ func (m *Machine) Deadline() (at time.Duration, ok bool) {
 }
 
 // Advance begins a block: it moves the lease clock forward, and acts on every deadline that is due.
-func (m *Machine) Advance(now time.Duration) {
-	m.now = max(m.now, now)
+func (m *Machine) Advance(at chain.Moment) {
+	m.now = max(m.now, at.Clock)
 	clear(m.efforts)
 	clear(m.scans)
 	for u := m.uploads.first(); u != nil && u.due <= m.now; u = m.uploads.first() {

@@ -67,7 +67,7 @@ func TestWorkersLeaveOnlyTheirLatestTraces(t *testing.T) {
 		c := w.claim(Filter{Graph: "acme/g"}, 1, "t")[0]
 		w.moves(CheckpointOp(c.Graph, c.Task, c.Token, checkpoint), Running)
 		w.moves(fail(c), Blocked)
-		u.m.Advance(u.m.now + MinLease)
+		u.advance(u.m.now + MinLease)
 	}
 	want := 3*attempts*eventCost + noteCost(checkpoint) + noteCost([]byte("broke"))
 	if grown, holders := u.used()-before, len(u.m.holders.list); grown != want || holders > 3 {
@@ -166,13 +166,13 @@ func TestAbandonedPartsExpire(t *testing.T) {
 	u := newUser(t)
 	parts, _ := stagedGraph(t)
 	u.apply(parts[0])
-	u.m.Advance(PartLifetime - 1)
+	u.advance(PartLifetime - 1)
 	u.apply(parts[1])
-	u.m.Advance(2*PartLifetime - 2)
+	u.advance(2*PartLifetime - 2)
 	if u.used() < 2*MinPartSize {
 		t.Fatalf("only %d bytes are charged", u.used())
 	}
-	u.m.Advance(2*PartLifetime - 1)
+	u.advance(2*PartLifetime - 1)
 	if u.wantIdle(); u.used() != 0 {
 		t.Fatalf("%d bytes are still charged", u.used())
 	}

@@ -250,8 +250,8 @@ func (tr *trial) fence(agent *chain.Agent) {
 
 func (tr *trial) advance(by time.Duration) {
 	tr.model.advance(tr.model.now + by)
-	tr.machine.Advance(tr.model.now)
-	tr.twin.Advance(tr.model.now)
+	tr.machine.Advance(chain.Moment{Clock: tr.model.now})
+	tr.twin.Advance(chain.Moment{Clock: tr.model.now})
 }
 
 // step does one thing, and reports whether that may change what is charged for graphs and parts.

@@ -46,9 +46,9 @@ func TestBurstReachesASlowWatcherOnAnyMachine(t *testing.T) {
 func TestWatchIsQuietUntilThereIsNews(t *testing.T) {
 	ahead, behind := newUser(t), newUser(t)
 	log := []func(user){
-		func(u user) { u.m.Advance(time.Second) },
+		func(u user) { u.advance(time.Second) },
 		func(u user) { u.submit("g", Task{ID: "t"}) },
-		func(u user) { u.m.Advance(2 * time.Second) },
+		func(u user) { u.advance(2 * time.Second) },
 		func(u user) { u.take("t") },
 		func(u user) { u.moves(RenewOp("g", "t", 1), Running) },
 		func(u user) { u.submit("other", Task{ID: "t"}) },
@@ -74,7 +74,7 @@ func TestWatchIsQuietUntilThereIsNews(t *testing.T) {
 
 func TestBadCursorsAndPages(t *testing.T) {
 	u := newUser(t)
-	u.m.Advance(time.Second)
+	u.advance(time.Second)
 	u.submit("g", Task{ID: "t"})
 	u.refused(WatchOp("g", u.submit("h", Task{ID: "t"}).Cursor, 0), ErrInvalid, "was not issued for this")
 	u.refused(WatchOp("g", mark{graph: "acme/g", born: 5}.cursor(), 0), ErrCompacted)

@@ -39,7 +39,7 @@ func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) *chain.Record
 	// The cap keeps an outage, or a leader that lies about the time, from eating leases.
 	l.clock += min(time.Duration(block.Time-l.time), time.Duration(l.limits.LeaseStep))
 	l.time = block.Time
-	l.machine.Advance(l.clock)
+	l.machine.Advance(chain.Moment{Height: block.Height, Time: time.Unix(0, block.Time).UTC(), Clock: l.clock})
 	l.agents.Advance(block.Time)
 	l.repeats.expire(block.Time)
 

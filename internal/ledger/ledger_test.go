@@ -3,9 +3,11 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,10 +23,18 @@ type counter struct {
 	fenced          []string
 }
 
-func (c *counter) Advance(now time.Duration)       { c.clock = now }
+func (c *counter) Advance(at chain.Moment)         { c.clock = at.Clock }
 func (c *counter) Deadline() (time.Duration, bool) { return c.deadline, c.deadline > 0 }
 func (c *counter) Writes(op []byte) bool           { return string(op) == "add" }
 func (c *counter) Fence(org, name string)          { c.fenced = append(c.fenced, org+"/"+name) }
+
+func (c *counter) Size() int64           { return 8 }
+func (c *counter) Snapshot() io.WriterTo { return strings.NewReader(fmt.Sprint(c.count)) }
+
+func (c *counter) Restore(r io.Reader) error {
+	_, err := fmt.Fscan(r, &c.count)
+	return err
+}
 
 func (c *counter) Apply(call chain.Call, op []byte) []byte {
 	switch string(op) {
