@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/wire", "internal/textfile", "internal/rpc", "internal/durable"},
 	{"internal/pack"},
 	{"qc"},
-	{"chain"},
+	{"chain", "internal/snapshot"},
 	{"transport", "internal/keyfile"},
 	{"graph", "registry"},
 	{"pacemaker", "equivocation", "buffer", "graph/graphfile"},
@@ -35,7 +35,7 @@ var layers = [][]string{
 
 var pure = []string{
 	"qc", "chain", "graph", "registry", "pacemaker", "equivocation", "buffer", "consensus", "applier",
-	"internal/ledger", "internal/message", "internal/replica",
+	"internal/ledger", "internal/message", "internal/replica", "internal/snapshot",
 }
 
 // inspect visits every node of a package's source, but for its tests.

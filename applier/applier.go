@@ -26,7 +26,7 @@ type Applier struct {
 	tree    *consensus.Tree
 	orphans *buffer.Buffer
 	known   [viewsKept][]*qc.Certificate // by view, modulo
-	commit  *qc.Certificate              // of the last final block
+	commit  *qc.Certificate              // of the last final block, or nil
 	ready   []*qc.Certificate            // commit certificates whose blocks are all held, by height
 	// The highest of each kind may be out of reach or crowded out, so they are offered again whenever the tree changes.
 	highQC, highCommit *qc.Certificate
@@ -34,13 +34,13 @@ type Applier struct {
 	fork               *equivocation.Fork
 }
 
-// New returns an applier over tree, whose last final block commit certifies.
+// New returns an applier over tree, whose last final block commit certifies, unless it is nil.
 func New(set *qc.Set, tree *consensus.Tree, commit *qc.Certificate) *Applier {
 	a := &Applier{
 		set: set, tree: tree, orphans: buffer.New(2*set.Quorum(), bufferBytes),
-		commit: commit, highCommit: commit, highQC: set.Genesis(qc.Vote),
+		commit: commit, highCommit: cmp.Or(commit, set.Genesis(qc.CommitVote)), highQC: set.Genesis(qc.Vote),
 	}
-	a.remember(commit)
+	a.remember(a.highCommit)
 	return a
 }
 

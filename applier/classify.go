@@ -35,7 +35,8 @@ type Facts struct {
 	Epoch uint64
 	View  uint64
 	Tree  *consensus.Tree
-	// Commit made the tree's last final block final.
+	// Commit made the tree's last final block final. It is nil if that block came with a snapshot: it may then
+	// be final only by a descendant, so that a rival of a later view is no fault.
 	Commit *qc.Certificate
 	// SameView are the certificates held for the new one's view.
 	SameView []*qc.Certificate
@@ -55,7 +56,7 @@ func Classify(c *qc.Certificate, facts Facts) Verdict {
 	if c.Epoch != facts.Epoch {
 		return Verdict{Disposition: Resync}
 	}
-	if fork := contradiction(c, facts); fork != nil {
+	if fork := contradiction(c, facts); fork != nil && fork.B != nil {
 		return Verdict{Disposition: Halt, Fork: fork}
 	}
 	if c.View <= facts.Tree.Final().View {
@@ -97,6 +98,9 @@ func descend(c *qc.Certificate, facts Facts) Verdict {
 	final := facts.Tree.Final()
 	var passed chain.Blocks
 	halt := func() Verdict {
+		if facts.Commit == nil {
+			return Verdict{Disposition: OldNews}
+		}
 		return Verdict{Disposition: Halt, Fork: &equivocation.Fork{A: facts.Commit, B: c, Blocks: passed}}
 	}
 	next := buffer.Ref{Hash: c.Hash, Height: c.Height}
@@ -105,8 +109,8 @@ func descend(c *qc.Certificate, facts Facts) Verdict {
 		if block == nil {
 			return Verdict{Disposition: Buffer, Missing: next}
 		}
-		if block == facts.Tree.FinalAt(0) {
-			return halt() // genesis, at another height than 0
+		if block.View == 0 && block == facts.Tree.FinalAt(block.Height) {
+			return halt() // genesis, at another height than its own
 		}
 		passed = append(passed, block)
 		if block.Height != next.Height || len(passed) == 1 && block.View != c.View {

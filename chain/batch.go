@@ -100,7 +100,7 @@ func (b *Batch) Verify(set *qc.Set, limits Limits) error {
 	if b.Ops > limits.RequestOps {
 		return fmt.Errorf("%w: a batch has %d operations, and the cluster allows %d", ErrLimit, b.Ops, limits.RequestOps)
 	}
-	if b.Origin >= set.Size() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), trailingSignature(b.encoded)) {
+	if b.Origin >= set.Members() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), trailingSignature(b.encoded)) {
 		return fmt.Errorf("batch of validator %d %w: bad signature", b.Origin, qc.ErrInvalid)
 	}
 	for _, request := range b.Requests {

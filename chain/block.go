@@ -25,8 +25,11 @@ type Block struct {
 	Hash qc.Hash
 }
 
-// Genesis returns the block of height 0. Its hash is the epoch's digest; it is never sent or stored.
-func Genesis(set *qc.Set) *Block { return &Block{Epoch: set.Epoch, Hash: set.Digest} }
+// Genesis returns the block that the epoch's first block extends. It stands in for the last block
+// of the epoch before, which its hash, the epoch's digest, covers. It is never sent or stored.
+func (c *Cluster) Genesis() *Block {
+	return &Block{Epoch: c.Epoch, Height: c.Start.Height, Time: c.Start.Time, Hash: c.Digest()}
+}
 
 // Seal returns b with its hash set.
 func (b Block) Seal() *Block {

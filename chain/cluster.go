@@ -1,38 +1,53 @@
 package chain
 
 import (
+	"bytes"
 	"crypto/ed25519"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/hotgraph/hotgraph/internal/textfile"
-	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// A Cluster is the content of a cluster file: all that a client or a stranger
-// must trust. It holds no secret.
+// A Cluster is the content of a cluster file: one epoch of a cluster, and all that
+// a client or a stranger must trust. It holds no secret.
 type Cluster struct {
 	Version int     `json:"version"`
 	ID      qc.Hash `json:"id"`
 	Epoch   uint64  `json:"epoch"`
+	Start   Start   `json:"start,omitzero"`
 	// Machine names the state machine and its version.
 	Machine    string      `json:"machine"`
 	Limits     Limits      `json:"limits"`
 	Validators []Validator `json:"validators"`
-	// Agents are registered from the start.
+	// Followers hold the whole state and take requests, but do not vote.
+	Followers []Validator `json:"followers,omitempty"`
+	// Agents are registered as the epoch starts. Those of earlier epochs are not listed again.
 	Agents []Agent `json:"agents"`
 }
 
-// A Validator is one member of a cluster.
+// Start says where in the log an epoch starts. It is zero for a new cluster.
+type Start struct {
+	// Height, Block and Time are those of the last block before the epoch.
+	Height uint64  `json:"height"`
+	Block  qc.Hash `json:"block"`
+	Time   int64   `json:"time,string"`
+	// Addresses is the [Cluster.Addresses] that was agreed, so that a [Handover] cannot misdirect anyone.
+	Addresses qc.Hash `json:"addresses,omitzero"`
+	// State is set only in a cluster that was recovered from another: it is the digest of the snapshot at Height.
+	State qc.Hash `json:"state,omitzero"`
+}
+
+// A Validator is one member of a cluster, whether or not it votes.
 type Validator struct {
 	Name string `json:"name"`
 	Org  string `json:"org"`
-	// The addresses are hints that nothing signs: the keys say who answers.
+	// The addresses are hints that a copy of the file may change: the keys say who answers.
 	PeerAddress   string `json:"peer_address"`
 	ClientAddress string `json:"client_address"`
 	// Key is the Ed25519 key of its TLS connections, batches and proposals.
@@ -41,6 +56,16 @@ type Validator struct {
 	Possession Hex `json:"bls_possession"`
 	// Fence rises each time the validator's keys are replaced.
 	Fence uint64 `json:"fence"`
+	// Joining marks a follower that becomes a validator once it has caught up.
+	Joining bool `json:"joining,omitempty"`
+}
+
+// Members returns the validators and then the followers, in the order of their numbers.
+func (c *Cluster) Members() []Validator { return slices.Concat(c.Validators, c.Followers) }
+
+// Member returns the number of the validator or follower with this Ed25519 key, or -1.
+func (c *Cluster) Member(key []byte) int {
+	return slices.IndexFunc(c.Members(), func(v Validator) bool { return bytes.Equal(v.Key, key) })
 }
 
 // ParseCluster reads and validates a cluster file.
@@ -54,6 +79,9 @@ func ParseCluster(data []byte) (*Cluster, error) {
 	}
 	return c, nil
 }
+
+// maxText caps an address and the name of a machine.
+const maxText = 300
 
 var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,62}$`)
 
@@ -78,15 +106,18 @@ func (c *Cluster) Validate() error {
 		check(fresh("key "+string(key)), "%s %q: its key is listed twice", what, name)
 	}
 	check(c.ID != qc.Hash{} && c.Epoch > 0 && c.Machine != "", `"id", "epoch" and "machine" must be set`)
-	check(len(c.Validators) > 0 && len(c.Validators) <= qc.MaxValidators,
-		"it lists %d validators, and needs 1 to %d", len(c.Validators), qc.MaxValidators)
-	for _, v := range c.Validators {
+	check(len(c.Validators) > 0 && len(c.Validators)+len(c.Followers) <= qc.MaxValidators,
+		"it lists %d validators and %d followers, and needs 1 to %d validators, followers included", len(c.Validators), len(c.Followers), qc.MaxValidators)
+	check(c.Start.Time >= 0 && c.Start.Height < 1<<60 && (c.Start.Height > 0 || c.Epoch <= 1), `"start" does not name the last block of an earlier epoch`)
+	check(len(c.Machine) <= maxText, `"machine" is over %d bytes`, maxText)
+	for i, v := range c.Members() {
+		check(!v.Joining || i >= len(c.Validators), "validator %q: only a follower can be joining", v.Name)
 		identity("validator", v.Org, v.Name, v.Key)
 		check(fresh("validator "+v.Name), "validator %q is listed twice", v.Name)
 		for _, address := range []string{v.PeerAddress, v.ClientAddress} {
 			_, port, _ := net.SplitHostPort(address)
 			_, err := strconv.ParseUint(port, 10, 16)
-			check(err == nil, "validator %q: address %q is not HOST:PORT", v.Name, address)
+			check(err == nil && len(address) <= maxText, "validator %q: address %q is not HOST:PORT", v.Name, address)
 			check(fresh("address "+address), "validator %q: address %q is listed twice", v.Name, address)
 		}
 	}
@@ -103,49 +134,23 @@ func (c *Cluster) Validate() error {
 	return errors.Join(problems...)
 }
 
-// Digest returns the epoch's digest: the hash of all in the file but the addresses and proofs of possession.
-func (c *Cluster) Digest() qc.Hash {
-	b := append([]byte{tagEpoch, Version}, c.ID[:]...)
-	b = wire.AppendBytes(wire.AppendUint(b, c.Epoch), c.Machine)
-	l := c.Limits
-	for _, v := range []int{l.RequestBytes, l.RequestOps, l.AnswerBytes, l.BlockAnswerBytes, l.BlockBytes, l.BlockOps, l.RepeatBytes} {
-		b = wire.AppendInt(b, v)
-	}
-	b = wire.AppendUint(b, uint64(l.OrgBytes))
-	for _, v := range []Duration{l.Lifetime, l.Drift, l.LeaseStep} {
-		b = wire.AppendUint(b, uint64(v))
-	}
-	texts := func(list ...string) {
-		b = wire.AppendInt(b, len(list))
-		for _, text := range list {
-			b = wire.AppendBytes(b, text)
-		}
-	}
-	b = wire.AppendInt(b, len(c.Validators))
-	for _, v := range c.Validators {
-		texts(v.Name, v.Org, string(v.Key), string(v.BLSKey))
-		b = wire.AppendUint(b, v.Fence)
-	}
-	b = wire.AppendInt(b, len(c.Agents))
-	for _, a := range c.Agents {
-		texts(a.Name, a.Org, string(a.Role), string(a.Key))
-		texts(a.Capabilities...)
-	}
-	return sha256.Sum256(b)
-}
-
 // Set checks the validators' keys and returns the set that verifies this epoch's
 // certificates. It costs a pairing check for each validator, so keep the result.
 func (c *Cluster) Set() (*qc.Set, error) {
-	keys := make([]qc.PublicKey, len(c.Validators))
-	for i, v := range c.Validators {
-		keys[i] = qc.PublicKey{BLS: v.BLSKey, Possession: v.Possession, Identity: ed25519.PublicKey(v.Key)}
+	var keys []qc.PublicKey
+	for _, v := range c.Members() {
+		keys = append(keys, qc.PublicKey{BLS: v.BLSKey, Possession: v.Possession, Identity: ed25519.PublicKey(v.Key)})
 	}
-	verifier, err := qc.NewVerifier(keys)
+	verifier, err := qc.NewVerifier(keys[:len(c.Validators)], keys[len(c.Validators):]...)
 	if err != nil {
 		return nil, fmt.Errorf("bad cluster file: %w", err)
 	}
-	return &qc.Set{Cluster: c.ID, Epoch: c.Epoch, Digest: c.Digest(), Verifier: verifier}, nil
+	return c.SetOver(verifier), nil
+}
+
+// SetOver is [Cluster.Set] for a caller that has a verifier of the members' keys already.
+func (c *Cluster) SetOver(verifier qc.Verifier) *qc.Set {
+	return &qc.Set{Cluster: c.ID, Epoch: c.Epoch, Digest: c.Digest(), Height: c.Start.Height, Followers: len(c.Followers), Verifier: verifier}
 }
 
 // Names returns the names of the validators with these numbers.

@@ -110,7 +110,7 @@ func TestDigestCoversAllButAddressesAndProofs(t *testing.T) {
 	base := clone(cluster.File)
 	base.Agents[0].Capabilities = []string{"ab", "c"}
 	// A file of another version does not parse.
-	uncovered := regexp.MustCompile(`Address|Possession|^\.Version`)
+	uncovered := regexp.MustCompile(`Address$|Possession|^\.Version`)
 	eachAlteration(base, func(path string, altered *chain.Cluster) {
 		if same := altered.Digest() == base.Digest(); same != uncovered.MatchString(path) {
 			t.Errorf("altering %s: same digest is %v", path, same)

@@ -16,6 +16,7 @@ const (
 	tagBlock
 	tagOutcome
 	tagHeight
+	tagHandover
 )
 
 // Hashes is a list of hashes with a binary encoding.

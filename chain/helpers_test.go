@@ -74,6 +74,8 @@ func alter(v reflect.Value, left *int) (path string) {
 			path = fmt.Sprintf("[%d]%s", i, alter(v.Index(i), left))
 		}
 	case !here():
+	case kind == reflect.Bool:
+		v.SetBool(!v.Bool())
 	case v.CanInt():
 		v.SetInt(v.Int() + 1)
 	case v.CanUint():

@@ -45,6 +45,12 @@ type Limits struct {
 	Drift Duration `json:"clock_drift"`
 	// LeaseStep is the most that one block advances the lease clock.
 	LeaseStep Duration `json:"lease_step"`
+	// Retention is how long a finished graph is kept.
+	Retention Duration `json:"retention"`
+	// SnapshotBytes is how much log, beyond what the live state accounts for, calls for a snapshot.
+	SnapshotBytes int `json:"snapshot_bytes"`
+	// ReissueBlocks is for how many blocks, at least, a receipt can be issued again under newer keys.
+	ReissueBlocks int `json:"reissue_blocks"`
 }
 
 // DefaultLimits returns the limits of a new cluster.
@@ -55,6 +61,7 @@ func DefaultLimits() Limits {
 		BlockBytes: 32 << 20, BlockOps: 1 << 16,
 		RepeatBytes: 512 << 20, OrgBytes: 4 << 30,
 		Lifetime: Duration(10 * time.Minute), Drift: Duration(5 * time.Second), LeaseStep: Duration(2 * time.Second),
+		Retention: Duration(30 * 24 * time.Hour), SnapshotBytes: 64 << 20, ReissueBlocks: 1 << 18,
 	}
 }
 
@@ -87,7 +94,22 @@ func (l Limits) validate() error {
 	atLeast("request_lifetime", l.Lifetime, time.Minute)
 	atLeast("clock_drift", l.Drift, 100*time.Millisecond)
 	atLeast("lease_step", l.LeaseStep, time.Second)
+	if time.Duration(l.Retention) < time.Second {
+		problems = append(problems, fmt.Errorf("limits.retention is %v: it must be at least 1s", l.Retention))
+	}
+	within("snapshot_bytes", l.SnapshotBytes, 16<<10, gib)
+	within("reissue_blocks", l.ReissueBlocks, 1<<10, 1<<24)
 	return errors.Join(problems...)
+}
+
+// fields lists the limits in the order of their encoding.
+func (l *Limits) fields() ([]*int, []*int64) {
+	return []*int{
+			&l.RequestBytes, &l.RequestOps, &l.AnswerBytes, &l.BlockAnswerBytes, &l.BlockBytes, &l.BlockOps, &l.RepeatBytes,
+			&l.SnapshotBytes, &l.ReissueBlocks,
+		}, []*int64{
+			&l.OrgBytes, (*int64)(&l.Lifetime), (*int64)(&l.Drift), (*int64)(&l.LeaseStep), (*int64)(&l.Retention),
+		}
 }
 
 // CheckRequest refuses a request of more bytes or operations than the limits allow.

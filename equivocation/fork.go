@@ -21,7 +21,7 @@ func (f *Fork) Verify(set *qc.Set) error {
 			return fmt.Errorf("fork %w: it needs two QCs or commit certificates", ErrNoConflict)
 		}
 	}
-	if !f.conflicts(set.Digest) {
+	if !f.conflicts(set.Digest, set.Height) {
 		return fmt.Errorf("fork %w: its certificates could be on one chain", ErrNoConflict)
 	}
 	if err := set.Verify(f.A, f.A.Kind); err != nil {
@@ -30,7 +30,7 @@ func (f *Fork) Verify(set *qc.Set) error {
 	return set.Verify(f.B, f.B.Kind)
 }
 
-func (f *Fork) conflicts(genesis qc.Hash) bool {
+func (f *Fork) conflicts(genesis qc.Hash, start uint64) bool {
 	a, b := f.A, f.B
 	if a.View == b.View && (a.Hash != b.Hash || a.Height != b.Height) {
 		return true
@@ -40,13 +40,13 @@ func (f *Fork) conflicts(genesis qc.Hash) bool {
 		if block.Hash != hash || hash == genesis {
 			return false
 		}
-		if block.Height != height || height == 0 || i == 0 && block.View != b.View {
+		if block.Height != height || height <= start || i == 0 && block.View != b.View {
 			return true // a quorum certified a chain that no honest validator would vote for
 		}
 		hash, height = block.Parent, height-1
 	}
 	switch {
-	case hash == genesis && height != 0:
+	case hash == genesis && height != start:
 		return true
 	case a.Kind != qc.CommitVote:
 		return false

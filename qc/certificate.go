@@ -17,7 +17,7 @@ type Certificate struct {
 // Genesis returns the certificate of the given kind for the block that the epoch
 // starts from. It is true by definition, and has no signers.
 func (s *Set) Genesis(kind Kind) *Certificate {
-	return &Certificate{Statement: Statement{Kind: kind, Epoch: s.Epoch, Hash: s.Digest}}
+	return &Certificate{Statement: Statement{Kind: kind, Epoch: s.Epoch, Height: s.Height, Hash: s.Digest}}
 }
 
 // Verify checks that c is a certificate of this epoch and of the given kind.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// MaxValidators is the largest size of a validator set.
+// MaxValidators is the largest size of a validator set, its followers included.
 const MaxValidators = 256
 
 // ErrInvalid is wrapped by every refusal of a share or a certificate.
@@ -14,14 +14,14 @@ var ErrInvalid = errors.New("does not verify")
 // A Verifier checks the signatures of a fixed list of validators. [NewVerifier]
 // returns the real one; simulations model it. It is safe for concurrent use.
 type Verifier interface {
-	// Size is the number of validators. Callers pass only signers below it.
+	// Size is the number of validators. Callers pass only signers below it, but to VerifyIdentity.
 	Size() int
 	// Aggregate adds BLS signatures up without verifying them.
 	Aggregate(signatures [][]byte) ([]byte, error)
 	// VerifyAggregate reports whether signature is the sum of every group's
 	// signers' signatures of that group's message.
 	VerifyAggregate(groups []Group, signature []byte) bool
-	// VerifyIdentity checks a signature by a validator's Ed25519 key.
+	// VerifyIdentity checks a signature by the Ed25519 key of a validator or a follower.
 	VerifyIdentity(signer int, message, signature []byte) bool
 }
 
@@ -46,8 +46,15 @@ type Set struct {
 	// Digest covers all that validators must agree on in this epoch. It is signed
 	// with every statement, so validators that differ in it never form a quorum.
 	Digest Hash
+	// Height is that of the last block before the epoch.
+	Height uint64
+	// Followers counts the members that do not vote. They are numbered after the validators, and sign only batches.
+	Followers int
 	Verifier
 }
+
+// Members returns the number of validators and followers.
+func (s *Set) Members() int { return s.Size() + s.Followers }
 
 // Faulty returns f, the number of validators that may lie.
 func (s *Set) Faulty() int { return (s.Size() - 1) / 3 }

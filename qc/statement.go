@@ -45,9 +45,13 @@ const (
 	Request
 	Batch
 	AgentKey // an agent's proof that it holds its key
+	Closing  // of an epoch: it names the next epoch's digest
+	Snapshot
 )
 
-var kindNames = [...]string{"", "proposal", "vote", "commit vote", "timeout", "attestation", "request", "batch", "agent key"}
+var kindNames = [...]string{
+	"", "proposal", "vote", "commit vote", "timeout", "attestation", "request", "batch", "agent key", "closing attestation", "snapshot attestation",
+}
 
 func (k Kind) String() string {
 	if k == 0 || int(k) >= len(kindNames) {
@@ -70,7 +74,7 @@ type Statement struct {
 	View     uint64
 	Height   uint64
 	HighView uint64 // of a timeout: the view of the signer's highest QC
-	Hash     Hash   // the block, or for an attestation the root of the history
+	Hash     Hash   // the block; or the root of the history, the next epoch's digest or a snapshot's
 }
 
 func (s Statement) append(b []byte) []byte {

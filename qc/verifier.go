@@ -16,10 +16,11 @@ type verifier struct {
 	cache      linesCache
 }
 
-// NewVerifier returns the verifier for validators with the given keys, in order.
+// NewVerifier returns the verifier for validators and followers with the given keys, in order.
 // It refuses keys that are malformed, repeated or without proof of possession.
-func NewVerifier(keys []PublicKey) (Verifier, error) {
-	if len(keys) < 1 || len(keys) > MaxValidators {
+func NewVerifier(validators []PublicKey, followers ...PublicKey) (Verifier, error) {
+	keys := slices.Concat(validators, followers)
+	if len(validators) < 1 || len(keys) > MaxValidators {
 		return nil, fmt.Errorf("a validator set has 1 to %d members, not %d", MaxValidators, len(keys))
 	}
 	v := &verifier{cache: linesCache{entries: map[signerSet]*linesEntry{}}}
@@ -43,13 +44,14 @@ func NewVerifier(keys []PublicKey) (Verifier, error) {
 	if i := firstUnproven(claims); i >= 0 {
 		return nil, fmt.Errorf("validator %d has a proof of possession that %w: it was not made with that BLS key", i, ErrInvalid)
 	}
+	v.keys = v.keys[:len(validators)]
 	return v, nil
 }
 
 func (v *verifier) Size() int { return len(v.keys) }
 
 func (v *verifier) VerifyIdentity(signer int, message, signature []byte) bool {
-	return signer >= 0 && signer < len(v.keys) && ed25519.Verify(v.identities[signer], message, signature)
+	return signer >= 0 && signer < len(v.identities) && ed25519.Verify(v.identities[signer], message, signature)
 }
 
 // Aggregate leaves the subgroup check to VerifyAggregate, which makes it once, on the sum.

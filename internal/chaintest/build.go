@@ -25,7 +25,7 @@ func (c *Cluster) Batch(origin int, requests ...*chain.Request) *chain.Batch {
 }
 
 // Genesis returns the block of height 0.
-func (c *Cluster) Genesis() *chain.Block { return chain.Genesis(c.Set) }
+func (c *Cluster) Genesis() *chain.Block { return c.File.Genesis() }
 
 // Child returns a block that extends parent a nanosecond later. Its leader is that of plain rotation.
 func (c *Cluster) Child(parent *chain.Block, view uint64, batches ...*chain.Batch) *chain.Block {

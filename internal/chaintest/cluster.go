@@ -46,7 +46,7 @@ func newCluster(verifier qc.Verifier, keys []qc.Signer) *Cluster {
 		}
 		file.Validators = append(file.Validators, v)
 	}
-	return &Cluster{file, &qc.Set{Cluster: file.ID, Epoch: file.Epoch, Digest: file.Digest(), Verifier: verifier}, keys}
+	return &Cluster{file, file.SetOver(verifier), keys}
 }
 
 func agent(name, org string, role chain.Role) chain.Agent {

@@ -59,17 +59,35 @@ type Applied struct {
 //   - *consensus.State, which replaces the last;
 //   - *chain.Block or *chain.Batch, which is open until it is finalised or dropped;
 //   - [Finalise], [DropBlock] or [DropBatch];
-//   - *equivocation.Evidence or *equivocation.Fork.
+//   - *equivocation.Evidence or *equivocation.Fork;
+//   - [Snapshot] or [Lost];
+//   - *chain.Handover, which starts the next epoch. It cuts off the log above the epoch's start, and
+//     drops the safety record and all that is open. One for an epoch that is stored already changes nothing.
 //
 // Storing a batch that is final already changes nothing, and nor does dropping it.
 type Write any
 
-// Finalise appends blocks to the log, with the commit certificate of the last.
-// Their batches have been stored, and are final from now on.
+// Finalise appends blocks to the log, with the commit certificate of the last, which is nil only
+// if their epoch has closed. Their batches have been stored, and are final from now on.
 type Finalise struct {
 	Blocks chain.Blocks
 	Commit *qc.Certificate
 }
+
+// A Snapshot names a snapshot of the ledger whose file is on the disk, and that other validators vouch for.
+//
+// As a write, it keeps the snapshot and the one before it, and prunes the log up to the height of that one. If it is
+// above the log, it replaces the log and all other snapshots, and the next block to be finalised is its child.
+// One of a height that is kept already replaces that one's certificate. What is open stays.
+type Snapshot struct {
+	Height uint64
+	Digest qc.Hash
+	// Certificate is a quorum's attestation, of any epoch. It is nil for a snapshot that was fetched.
+	Certificate *qc.Certificate
+}
+
+// Lost sets or clears [Saved.Lost].
+type Lost bool
 
 // DropBlock deletes an open block, if it is stored.
 type DropBlock qc.Hash

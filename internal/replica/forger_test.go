@@ -43,7 +43,7 @@ func (f *forger) batch(origin int, requests ...*chain.Request) *chain.Batch {
 	return chain.NewBatch(f.set.Cluster, f.keys[origin], origin, f.next(), requests)
 }
 
-func (f *forger) genesis() *chain.Block { return chain.Genesis(f.set) }
+func (f *forger) genesis() *chain.Block { return &chain.Block{Epoch: f.set.Epoch, Hash: f.set.Digest} }
 
 // block returns a new child of parent, by the validator that plain rotation gives the view.
 func (f *forger) block(parent *chain.Block, view uint64, batches ...*chain.Batch) *chain.Block {

@@ -12,7 +12,7 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// A Disk reads back what was saved. What it does not hold is nil, and no error.
+// A Disk reads back what was saved. What it does not hold, or has pruned, is nil, and no error.
 type Disk interface {
 	Saved() (Saved, error)
 	// Final returns the final block of a height, and its commit certificate if it has one of its own.
@@ -23,12 +23,17 @@ type Disk interface {
 
 // Saved is all on a disk but the log itself.
 type Saved struct {
-	State    *consensus.State // nil until something is signed
-	Height   uint64           // of the log
-	Blocks   chain.Blocks     // open
-	Batches  []*chain.Batch   // open
-	Evidence []*equivocation.Evidence
+	State    *consensus.State         // nil until something is signed
+	Height   uint64                   // of the log, or of the last snapshot if that is higher
+	Blocks   chain.Blocks             // open
+	Batches  []*chain.Batch           // open
+	Evidence []*equivocation.Evidence // of all epochs
 	Fork     *equivocation.Fork
+	Epochs   chain.Lineage
+	// Snapshots are those that are kept, oldest first: at most two.
+	Snapshots []Snapshot
+	// Lost says that State may lack something that was signed.
+	Lost bool
 }
 
 // Recover starts a replica from a disk, which may be empty. It first runs the whole log through apply.
@@ -41,7 +46,7 @@ func Recover(config Config, disk Disk, now time.Time, apply func(Final) (Applied
 	r := &Replica{
 		Config: config, now: now,
 		core:     consensus.New(set, config.Limits, config.Self, config.Key, saved.State),
-		tree:     consensus.NewTree(chain.Genesis(set)),
+		tree:     consensus.NewTree(&chain.Block{Epoch: set.Epoch, Hash: set.Digest}),
 		leaders:  pacemaker.NewLeaders(n, set.Faulty()),
 		timer:    pacemaker.NewTimer(config.TimeoutMin, config.TimeoutMax),
 		detector: equivocation.NewDetector(set),

@@ -93,7 +93,7 @@ func newWorld(p plan, trace io.Writer) *world {
 	w.cluster = &chain.Cluster{ID: clusterID, Epoch: 2, Machine: graph.Version, Limits: p.limits, Agents: []chain.Agent{agent}}
 	w.set = &qc.Set{Cluster: clusterID, Epoch: w.cluster.Epoch, Digest: w.cluster.Digest()}
 	w.set.Verifier, w.keys = scheme(p.size)
-	w.witness.blocks[w.set.Digest] = chain.Genesis(w.set)
+	w.witness.blocks[w.set.Digest] = &chain.Block{Epoch: w.set.Epoch, Hash: w.set.Digest}
 	for id := range p.size {
 		w.addHost(id)
 	}
