@@ -15,7 +15,7 @@ const module = "github.com/hotgraph/hotgraph"
 
 // layers is the table in ARCHITECTURE.md, bottom first, and below it the plumbing that anything may use.
 var layers = [][]string{
-	{"internal/wire", "internal/textfile", "internal/rpc", "internal/durable"},
+	{"internal/wire", "internal/textfile", "internal/durable"},
 	{"internal/pack"},
 	{"qc"},
 	{"chain", "internal/snapshot"},
@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"internal/ledger"},
 	{"internal/message"},
 	{"internal/replica"},
+	{"internal/rpc"},
 	{"client"},
 	{"internal/store", "internal/server", "internal/home"},
 	{"."},

@@ -155,3 +155,11 @@ func (b backend) Evidence(context.Context) (*equivocation.Dossier, error) {
 	status, _ := b.node.standing.get()
 	return b.node.dossier(status), nil
 }
+
+func (b backend) Epochs(_ context.Context, after uint64) ([]*chain.Handover, error) {
+	return chain.Lineage{{Next: b.node.cluster}}.After(after), nil
+}
+
+func (b backend) Reissue(context.Context, *chain.Receipt) (*chain.Receipt, error) {
+	return nil, fmt.Errorf("%w: %w", client.ErrRejected, errors.ErrUnsupported)
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -127,7 +128,7 @@ func proofs(s replica.Status) int {
 }
 
 func (n *Node) dossier(s replica.Status) *equivocation.Dossier {
-	return equivocation.NewDossier(n.cluster, s.Evidence, forkOf(s))
+	return equivocation.NewDossier(chain.Lineage{{Next: n.cluster}}, s.Evidence, forkOf(s))
 }
 
 // publish shows the replica's status to other goroutines, and logs what an operator should know.

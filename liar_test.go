@@ -59,7 +59,7 @@ func newLiar(t *testing.T, net *testNet) *liar {
 	}
 	running := 0
 	for i, v := range net.Cluster.Validators {
-		key := must(home.Load(net.folder(i)))(t).Key
+		key := must(home.Load(net.folder(i)))(t).Keys[0]
 		l.keys = append(l.keys, key)
 		config.Peers = append(config.Peers, transport.Peer{Name: v.Name, Address: v.PeerAddress, Key: ed25519.PublicKey(v.Key)})
 		if i == l.self {
@@ -161,7 +161,7 @@ func TestADoubleVoteIsProvedEverywhereAndRemembered(t *testing.T) {
 	check := func(d *equivocation.Dossier) {
 		t.Helper()
 		d = must(equivocation.ParseDossier(must(json.Marshal(d))(t)))(t)
-		if err := d.Verify(net.Cluster, l.set); err != nil || len(d.Evidence) != 1 || d.Evidence[0].Culprit != culprit || d.Evidence[0].Kind != "vote" {
+		if err := d.Verify(chain.Lineage{{Next: net.Cluster}}, l.set); err != nil || len(d.Evidence) != 1 || d.Evidence[0].Culprit != culprit || d.Evidence[0].Kind != "vote" {
 			t.Fatalf("got %+v, %v", d, err)
 		}
 	}

@@ -68,7 +68,7 @@ func (n *Node) Client(key ed25519.PrivateKey) *client.Client {
 	if len(key) == ed25519.PrivateKeySize { // the client refuses any other
 		agent = key.Public().(ed25519.PublicKey)
 	}
-	return client.Over(backend{n, agent}, n.Name(), n.cluster, n.set, key)
+	return client.Over(backend{n, agent}, n.Name(), key, func() (chain.Lineage, *qc.Set) { return chain.Lineage{{Next: n.cluster}}, n.set })
 }
 
 // Evidence yields all that the validator holds against others, if anything, and

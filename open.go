@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/home"
@@ -44,7 +45,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	me := v.Cluster.Validators[v.Self]
+	me := v.Cluster.Validators[n.self]
 	if n.store, err = store.Open(v.StorePath, store.Identity{Cluster: n.set.Cluster, Digest: n.set.Digest, Key: me.Key}); err != nil {
 		return nil, err
 	}
@@ -65,7 +66,10 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	}
 	opened = append(opened, n.mesh)
 	port, err := server.New(server.Config{
-		Listener: config.ClientListener, Key: n.key.Identity(), Limits: n.cluster.Limits, Logger: n.log,
+		Listener: config.ClientListener, Key: n.key.Identity(), Limits: func() chain.Limits { return n.cluster.Limits }, Logger: n.log,
+		Member: func(key ed25519.PublicKey) bool { return n.cluster.Member(key) >= 0 },
+		Epochs: chain.Lineage{{Next: n.cluster}}.After,
+		Backup: func(io.Writer) error { return errors.ErrUnsupported },
 		Backend: func(agent ed25519.PublicKey) client.Backend {
 			if !n.state.registered(agent) {
 				return nil
@@ -92,11 +96,15 @@ func newNode(v *home.Validator, log hclog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	self := v.Cluster.Member(v.Keys[0].Public().Identity)
+	if self < 0 {
+		return nil, errors.New("validator.key is not the key of any validator in the cluster file")
+	}
 	if log == nil {
 		log = hclog.NewNullLogger()
 	}
 	n := &Node{
-		cluster: v.Cluster, set: set, self: v.Self, key: v.Key, log: log,
+		cluster: v.Cluster, set: set, self: self, key: v.Keys[0], log: log,
 		events: make(chan event, eventQueue), effects: make(chan replica.Effects, effectQueue), finals: make(chan replica.Final, finalQueue),
 		peers: newPeers(set.Size()), done: make(chan struct{}),
 	}

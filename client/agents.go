@@ -23,7 +23,7 @@ func (c *Client) Org(ctx context.Context) (string, error) {
 	if org := c.org.Load(); org != nil {
 		return *org, nil
 	}
-	for _, agent := range c.cluster.Agents {
+	for _, agent := range c.Cluster().Agents {
 		if len(c.key) == ed25519.PrivateKeySize && bytes.Equal(agent.Key, c.key.Public().(ed25519.PublicKey)) {
 			return agent.Org, nil
 		}

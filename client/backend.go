@@ -18,7 +18,22 @@ type Backend interface {
 	Status(ctx context.Context) (*Status, error)
 	// Evidence returns what the validator holds against others, unverified.
 	Evidence(ctx context.Context) (*equivocation.Dossier, error)
+	// Epochs returns handovers that lead on from an epoch, unverified and perhaps not all.
+	Epochs(ctx context.Context, after uint64) ([]*chain.Handover, error)
+	// Reissue returns a receipt's outcome and entry under the present epoch's keys,
+	// unverified. The error wraps [ErrRejected] if its block is too old or not in the history.
+	Reissue(ctx context.Context, old *chain.Receipt) (*chain.Receipt, error)
 }
+
+// The parts that a node can have in an epoch.
+const (
+	RoleValidator = "validator"
+	RoleFollower  = "follower"
+	// RoleJoining is a follower that becomes a validator once it has caught up.
+	RoleJoining = "joining"
+	// RoleOutside is a node that has not been admitted yet, or has been removed.
+	RoleOutside = "outside"
+)
 
 // The conditions of a validator, beyond "" for a sound one.
 const (
@@ -30,16 +45,24 @@ const (
 // Status is one validator's word on where it stands.
 type Status struct {
 	Name string `json:"name"`
+	// Role is [RoleValidator], [RoleFollower], [RoleJoining] or [RoleOutside].
+	Role string `json:"role"`
 	// Up says that it answered.
 	Up bool `json:"up"`
 	// Ready says that it takes requests: it reaches a quorum, has caught up, and has not halted.
-	Ready bool   `json:"ready"`
-	Epoch uint64 `json:"epoch"`
-	View  uint64 `json:"view"`
+	Ready bool `json:"ready"`
+	// Signing says that it votes. A validator does not while its signing state is in doubt.
+	Signing bool   `json:"signing"`
+	Epoch   uint64 `json:"epoch"`
+	View    uint64 `json:"view"`
 	// Height is that of the last block applied.
 	Height uint64 `json:"height"`
 	// Digest is the root of the history of all blocks and results up to Height.
 	Digest qc.Hash `json:"digest"`
+	// Snapshot is the height of its newest attested snapshot, or zero.
+	Snapshot uint64 `json:"snapshot"`
+	// Machines names the state machines that its build can run.
+	Machines []string `json:"machines,omitempty"`
 	// Peers is how many other validators it reaches.
 	Peers  int  `json:"peers"`
 	Halted bool `json:"halted"`
@@ -49,4 +72,6 @@ type Status struct {
 	Culprits []string `json:"culprits,omitempty"`
 	// Problem says what is wrong, if anything, and what to do.
 	Problem string `json:"problem,omitempty"`
+	// Err is why it gave no answer, unless it is up.
+	Err error `json:"-"`
 }

@@ -16,8 +16,7 @@ import (
 
 // A Client acts as one agent.
 type Client struct {
-	cluster *chain.Cluster
-	set     *qc.Set
+	current func() (chain.Lineage, *qc.Set)
 	key     ed25519.PrivateKey
 
 	validators []validator
@@ -72,7 +71,7 @@ func Dial(ctx context.Context, cluster *chain.Cluster, key ed25519.PrivateKey) (
 		return nil, err
 	}
 	set.Verifier = &rememberingVerifier{Verifier: set.Verifier}
-	c := newClient(cluster, set, key)
+	c := newClient(func() (chain.Lineage, *qc.Set) { return chain.Lineage{{Next: cluster}}, set }, key)
 	c.remote = true
 	for _, v := range cluster.Validators {
 		backend, err := newRemote(c.life, v, key, cluster.Limits)
@@ -87,14 +86,20 @@ func Dial(ctx context.Context, cluster *chain.Cluster, key ed25519.PrivateKey) (
 }
 
 // Over returns a client over one validator, whose word it takes. It is how a hotgraph.Node makes its clients.
-func Over(backend Backend, name string, cluster *chain.Cluster, set *qc.Set, key ed25519.PrivateKey) *Client {
-	c := newClient(cluster, set, key)
+// current returns the epochs up to the one in force, and that one's set. It is called often and concurrently.
+func Over(backend Backend, name string, key ed25519.PrivateKey, current func() (chain.Lineage, *qc.Set)) *Client {
+	c := newClient(current, key)
 	c.validators = []validator{{name, backend}}
 	return c
 }
 
-func newClient(cluster *chain.Cluster, set *qc.Set, key ed25519.PrivateKey) *Client {
-	c := &Client{cluster: cluster, set: set, key: key, born: time.Now()}
+// Cluster returns the newest cluster file that the client knows. The caller must not change it.
+func (c *Client) Cluster() *chain.Cluster { l, _ := c.current(); return l.Latest() }
+
+func (c *Client) set() *qc.Set { _, set := c.current(); return set }
+
+func newClient(current func() (chain.Lineage, *qc.Set), key ed25519.PrivateKey) *Client {
+	c := &Client{current: current, key: key, born: time.Now()}
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.reads.init(c)
 	c.writes.init(c)

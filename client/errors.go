@@ -14,7 +14,7 @@ var (
 	// fenced it. A call that was in flight when the key was fenced may have run before that.
 	ErrUnregistered = rpc.ErrUnregistered
 	// ErrWrongCluster means that the validators' addresses answer with other keys than the cluster file's.
-	ErrWrongCluster = errors.New("the address answers with another key than the cluster file's: is the file that of another cluster?")
+	ErrWrongCluster = rpc.ErrWrongCluster
 	// ErrClosed means that the client, or the node that it came from, is closed.
 	ErrClosed = errors.New("closed")
 )

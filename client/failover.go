@@ -128,7 +128,7 @@ func (h *complaints) verdict(c *Client) error {
 		switch {
 		case errors.Is(kind, ErrUnregistered):
 			// Besides the f that lie, f honest ones may not have applied a new key yet.
-			if len(agree) >= min(c.set.Quorum(), len(c.validators)) {
+			if len(agree) >= min(c.set().Quorum(), len(c.validators)) {
 				return fmt.Errorf("%w: check that the key and the cluster file belong together", kind)
 			}
 		case errors.Is(kind, ErrWrongCluster):

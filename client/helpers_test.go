@@ -18,6 +18,7 @@ import (
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/chaintest"
 	"github.com/hotgraph/hotgraph/internal/ledger"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -138,7 +139,13 @@ func (h honest) Status(context.Context) (*client.Status, error) {
 }
 
 func (h honest) Evidence(context.Context) (*equivocation.Dossier, error) {
-	return equivocation.NewDossier(h.File, nil, nil), nil
+	return equivocation.NewDossier(chain.Lineage{{Next: h.File}}, nil, nil), nil
+}
+
+func (h honest) Epochs(context.Context, uint64) ([]*chain.Handover, error) { return nil, nil }
+
+func (h honest) Reissue(_ context.Context, old *chain.Receipt) (*chain.Receipt, error) {
+	return old, nil
 }
 
 // inFakeTime runs a test on a book whose lease clock ticks, and on a clock that
@@ -173,7 +180,7 @@ func (b *book) as(agent string) honest {
 }
 
 func (b *book) over(t *testing.T, agent string, backend client.Backend) *client.Client {
-	c := client.Over(backend, "node0", b.File, b.Set, chaintest.AgentKey(agent))
+	c := client.Over(backend, "node0", chaintest.AgentKey(agent), func() (chain.Lineage, *qc.Set) { return chain.Lineage{{Next: b.File}}, b.Set })
 	t.Cleanup(c.Close)
 	return c
 }

@@ -30,8 +30,8 @@ func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *com
 	var id [16]byte
 	rand.Read(id[:])
 	began := time.Now()
-	expires := began.Add(min(lifetime, time.Duration(c.cluster.Limits.Lifetime)/2))
-	request := chain.NewRequest(c.cluster.ID, c.key, id, expires.UnixNano(), ops)
+	expires := began.Add(min(lifetime, time.Duration(c.Cluster().Limits.Lifetime)/2))
+	request := chain.NewRequest(c.Cluster().ID, c.key, id, expires.UnixNano(), ops)
 	ctx, cancel := context.WithDeadlineCause(ctx, expires, errExpired)
 	defer cancel()
 
@@ -74,7 +74,7 @@ func (c *Client) accept(request *chain.Request, receipt *chain.Receipt, prove bo
 		return errors.New("it answered with the receipt of another request")
 	}
 	if prove {
-		if err := receipt.Verify(c.set); err != nil {
+		if err := receipt.Verify(c.set()); err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,7 @@ func (c *Client) check(ctx context.Context, op []byte) error {
 	case len(c.key) != ed25519.PrivateKeySize:
 		return fmt.Errorf("%w: it has %d bytes, not %d", ErrUnregistered, len(c.key), ed25519.PrivateKeySize)
 	}
-	return c.cluster.Limits.CheckRequest(chain.RequestOverhead+chain.OpOverhead+len(op), 1)
+	return c.Cluster().Limits.CheckRequest(chain.RequestOverhead+chain.OpOverhead+len(op), 1)
 }
 
 // start queues an operation. Those of one request run in order, but requests may overtake one another.
@@ -82,7 +82,7 @@ func (c *Client) start(ctx context.Context, op []byte) ticket {
 }
 
 func (p *packer) join(op []byte) ticket {
-	limits, size := p.client.cluster.Limits, chain.OpOverhead+len(op)
+	limits, size := p.client.Cluster().Limits, chain.OpOverhead+len(op)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if k := p.open; k != nil && (len(k.ops) == limits.RequestOps || k.bytes+size > min(packBytes, limits.RequestBytes)) {

@@ -38,8 +38,10 @@ func dialMocks(t *testing.T, b *book, validators ...any) *client.Client {
 		switch v := v.(type) {
 		case client.Backend:
 			s := must(server.New(server.Config{
-				Listener: listener, Key: key, Limits: b.File.Limits, Logger: hclog.NewNullLogger(),
+				Listener: listener, Key: key, Limits: func() chain.Limits { return b.File.Limits }, Logger: hclog.NewNullLogger(),
 				Backend: func(ed25519.PublicKey) client.Backend { return v },
+				Member:  func(ed25519.PublicKey) bool { return false },
+				Epochs:  func(after uint64) []*chain.Handover { h, _ := v.Epochs(t.Context(), after); return h },
 			}))(t)
 			go s.Serve() //nolint:errcheck // a failure shows in the calls
 			t.Cleanup(s.Close)
@@ -295,7 +297,7 @@ func TestEvidenceIsVerifiedAndMerged(t *testing.T) {
 		vote := func(block byte) *qc.Share {
 			return b.Sign(signer, qc.Statement{Kind: qc.Vote, View: 1, Hash: qc.Hash{block}})
 		}
-		d := equivocation.NewDossier(b.File, []*equivocation.Evidence{{A: vote(1), B: vote(2)}}, nil)
+		d := equivocation.NewDossier(chain.Lineage{{Next: b.File}}, []*equivocation.Evidence{{A: vote(1), B: vote(2)}}, nil)
 		d.Evidence[0].Culprit = culprit
 		return accuser{b.as("admin"), d}
 	}

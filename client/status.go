@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/rpc"
 )
 
 // Status asks every validator that the client knows, once, and waits for them until
@@ -17,7 +18,7 @@ func (c *Client) Status(ctx context.Context) []Status {
 	c.askAll(ctx, func(ctx context.Context, i int, v validator) {
 		status, err := v.Status(ctx)
 		if err != nil {
-			statuses[i] = Status{Name: v.name, Problem: err.Error()}
+			statuses[i] = Status{Name: v.name, Problem: err.Error(), Err: err}
 			return
 		}
 		statuses[i] = *status
@@ -30,6 +31,7 @@ func (c *Client) Status(ctx context.Context) []Status {
 // fails unless more than f answer, since those that lie will not accuse themselves.
 func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 	dossiers := make([]*equivocation.Dossier, len(c.validators))
+	lineage, set := c.current()
 	var heard complaints
 	var answers atomic.Int32
 	ctx, cancel := context.WithCancel(ctx)
@@ -37,21 +39,21 @@ func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 	c.askAll(ctx, func(ctx context.Context, i int, v validator) {
 		dossier, err := v.Evidence(ctx)
 		if err == nil {
-			err = dossier.Verify(c.cluster, c.set)
+			err = dossier.Verify(lineage, set)
 		}
 		if err != nil {
-			if text := err.Error(); len(text) > 3*complaintBytes { // it quotes the dossier
-				err = fmt.Errorf("%.*s", complaintBytes, text)
+			if text := err.Error(); len(text) > 3*rpc.ComplaintBytes { // it quotes the dossier
+				err = fmt.Errorf("%.*s", rpc.ComplaintBytes, text)
 			}
 			heard.add(v.name, err)
 			return
 		}
 		dossiers[i] = dossier
-		if int(answers.Add(1)) == c.set.Quorum() {
+		if int(answers.Add(1)) == c.set().Quorum() {
 			time.AfterFunc(shortestHedge, cancel) // the rest may never answer
 		}
 	})
-	all := equivocation.NewDossier(c.cluster, nil, nil)
+	all := equivocation.NewDossier(lineage, nil, nil)
 	for _, dossier := range dossiers {
 		if dossier != nil {
 			all.Merge(dossier)
@@ -71,7 +73,7 @@ func (c *Client) enough() int {
 	if !c.remote {
 		return 1
 	}
-	return c.set.Faulty() + 1
+	return c.set().Faulty() + 1
 }
 
 func (c *Client) askAll(ctx context.Context, question func(context.Context, int, validator)) {

@@ -35,7 +35,7 @@ type upload struct {
 // SubmitSpec is [Client.Submit] for a graph that may be shared with other organisations.
 // A large graph travels in parts, and nothing of it is visible until all have arrived.
 func (c *Client) SubmitSpec(ctx context.Context, spec graph.Spec, options ...SubmitOption) (*graph.Submitted, error) {
-	ops, err := graph.SubmitOps(spec, min(graph.DefaultPartSize, c.cluster.Limits.RequestBytes-chain.RequestOverhead-chain.OpOverhead))
+	ops, err := graph.SubmitOps(spec, min(graph.DefaultPartSize, c.Cluster().Limits.RequestBytes-chain.RequestOverhead-chain.OpOverhead))
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,7 @@ type Charge struct {
 
 // A ForkCharge is a [Fork], with what it shows spelt out.
 type ForkCharge struct {
+	Epoch         uint64       `json:"epoch"`
 	DoubleSigners []string     `json:"double_signers"`
 	Views         [2]uint64    `json:"views"`
 	Blocks        [2]qc.Hash   `json:"blocks"`
@@ -40,14 +41,18 @@ type ForkCharge struct {
 	Path          chain.Hex    `json:"path"`
 }
 
-// NewDossier describes verified evidence, and a verified fork or nil.
-func NewDossier(cluster *chain.Cluster, evidence []*Evidence, fork *Fork) *Dossier {
-	d := &Dossier{Version: chain.Version, Cluster: cluster.ID, Evidence: []Charge{}}
+// NewDossier describes verified evidence, and a verified fork or nil. It leaves out what is of an epoch that lineage lacks.
+func NewDossier(lineage chain.Lineage, evidence []*Evidence, fork *Fork) *Dossier {
+	d := &Dossier{Version: chain.Version, Cluster: lineage.Latest().ID, Evidence: []Charge{}}
 	for _, e := range evidence {
-		d.Evidence = append(d.Evidence, newCharge(cluster, e))
+		if cluster := lineage.Epoch(e.A.Epoch); cluster != nil {
+			d.Evidence = append(d.Evidence, newCharge(cluster, e))
+		}
 	}
 	if fork != nil {
-		d.Fork = newForkCharge(cluster, fork)
+		if cluster := lineage.Epoch(fork.A.Epoch); cluster != nil {
+			d.Fork = newForkCharge(cluster, fork)
+		}
 	}
 	return d
 }
@@ -61,8 +66,8 @@ func newCharge(cluster *chain.Cluster, e *Evidence) Charge {
 
 func newForkCharge(cluster *chain.Cluster, f *Fork) *ForkCharge {
 	return &ForkCharge{
-		DoubleSigners: cluster.Names(f.DoubleSigners()),
-		Views:         [2]uint64{f.A.View, f.B.View}, Blocks: [2]qc.Hash{f.A.Hash, f.B.Hash},
+		Epoch: cluster.Epoch, DoubleSigners: cluster.Names(f.DoubleSigners()),
+		Views: [2]uint64{f.A.View, f.B.View}, Blocks: [2]qc.Hash{f.A.Hash, f.B.Hash},
 		Certificates: [2]chain.Hex{encode(f.A), encode(f.B)}, Path: encode(f.Blocks),
 	}
 }
@@ -84,23 +89,42 @@ func ParseDossier(data []byte) (*Dossier, error) {
 
 var errMisdescribed = fmt.Errorf("%w: its description is not what was signed", qc.ErrInvalid)
 
-// Verify checks every signature in the dossier, and that every name, view and
-// block in it is what those show. set must be the cluster's.
-func (d *Dossier) Verify(cluster *chain.Cluster, set *qc.Set) error {
-	if d.Cluster != cluster.ID {
-		return fmt.Errorf("evidence %w: it is from cluster %s, not %s", qc.ErrInvalid, d.Cluster.Short(), cluster.ID.Short())
+// Verify checks every signature in the dossier, and that every name, view and block
+// in it is what those show. known are sets of the lineage that need not be built again.
+func (d *Dossier) Verify(lineage chain.Lineage, known ...*qc.Set) error {
+	if id := lineage.Latest().ID; d.Cluster != id {
+		return fmt.Errorf("evidence %w: it is from cluster %s, not %s", qc.ErrInvalid, d.Cluster.Short(), id.Short())
 	}
-	const kinds = 3
-	if limit := kinds * set.Size(); len(d.Evidence) > limit {
-		return fmt.Errorf("%d charges are over the limit of %d: one for each validator and kind", len(d.Evidence), limit)
+	limit := 0
+	for _, h := range lineage {
+		limit += exclusiveKinds * len(h.Next.Validators)
+	}
+	if len(d.Evidence) > limit {
+		return fmt.Errorf("%d charges are over the limit of %d: one for each epoch, validator and kind", len(d.Evidence), limit)
+	}
+	sets := map[uint64]*qc.Set{}
+	for _, set := range known {
+		sets[set.Epoch] = set
+	}
+	in := func(epoch uint64, verify func(*chain.Cluster, *qc.Set) error) (err error) {
+		cluster := lineage.Epoch(epoch)
+		if cluster == nil {
+			return fmt.Errorf("evidence %w: it is of epoch %d: check it with the cluster file of that epoch or an earlier one", qc.ErrInvalid, epoch)
+		}
+		if sets[epoch] == nil {
+			if sets[epoch], err = cluster.Set(); err != nil {
+				return err
+			}
+		}
+		return verify(cluster, sets[epoch])
 	}
 	for i, charge := range d.Evidence {
-		if err := charge.verify(cluster, set); err != nil {
+		if err := in(charge.Epoch, charge.verify); err != nil {
 			return fmt.Errorf("charge %d, against %q: %w", i+1, charge.Culprit, err)
 		}
 	}
 	if d.Fork != nil {
-		return d.Fork.verify(cluster, set)
+		return in(d.Fork.Epoch, d.Fork.verify)
 	}
 	return nil
 }
@@ -135,10 +159,12 @@ func (c *ForkCharge) verify(cluster *chain.Cluster, set *qc.Set) error {
 	return nil
 }
 
-// Merge adds the charges of other that are news: a fork, or another culprit or kind.
+// Merge adds the charges of other that are news: a fork, or another epoch, culprit or kind.
 func (d *Dossier) Merge(other *Dossier) {
 	for _, charge := range other.Evidence {
-		if !slices.ContainsFunc(d.Evidence, func(c Charge) bool { return c.Culprit == charge.Culprit && c.Kind == charge.Kind }) {
+		if !slices.ContainsFunc(d.Evidence, func(c Charge) bool {
+			return c.Epoch == charge.Epoch && c.Culprit == charge.Culprit && c.Kind == charge.Kind
+		}) {
 			d.Evidence = append(d.Evidence, charge)
 		}
 	}

@@ -28,7 +28,7 @@ func branchFork(c *chaintest.Cluster) *Fork {
 }
 
 func dossierText(t *testing.T, c *chaintest.Cluster, fork *Fork) string {
-	text, err := json.Marshal(NewDossier(c.File, []*Evidence{doubleSigned(c, liar, qc.Vote), doubleSigned(c, 2, qc.Proposal)}, fork))
+	text, err := json.Marshal(NewDossier(chain.Lineage{{Next: c.File}}, []*Evidence{doubleSigned(c, liar, qc.Vote), doubleSigned(c, 2, qc.Proposal)}, fork))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +40,7 @@ func verifyText(c *chaintest.Cluster, text string) error {
 	if err != nil {
 		return err
 	}
-	return d.Verify(c.File, c.Set)
+	return d.Verify(chain.Lineage{{Next: c.File}}, c.Set)
 }
 
 func TestAlteringAnyPartOfADossierIsNoticed(t *testing.T) {
@@ -85,19 +85,19 @@ func TestADossierShowsNothingButWhatWasVerified(t *testing.T) {
 	if verifyText(chaintest.Real(5), text) == nil {
 		t.Error("accepted under other validators")
 	}
-	flood := NewDossier(c.File, slices.Repeat([]*Evidence{doubleSigned(c, liar, qc.Vote)}, 13), nil)
-	if err := flood.Verify(c.File, c.Set); err == nil || !strings.Contains(err.Error(), "limit of 12") {
+	flood := NewDossier(chain.Lineage{{Next: c.File}}, slices.Repeat([]*Evidence{doubleSigned(c, liar, qc.Vote)}, 13), nil)
+	if err := flood.Verify(chain.Lineage{{Next: c.File}}, c.Set); err == nil || !strings.Contains(err.Error(), "limit of 12") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestMergeKeepsOneChargeOfAKindAndTheForkThatNamesMost(t *testing.T) {
 	votes, commits := doubleSigned(cluster, liar, qc.Vote), doubleSigned(cluster, liar, qc.CommitVote)
-	all := NewDossier(cluster.File, []*Evidence{votes}, nil)
+	all := NewDossier(chain.Lineage{{Next: cluster.File}}, []*Evidence{votes}, nil)
 	for _, fork := range []*Fork{branchFork(cluster), sameViewFork(cluster), branchFork(cluster), nil} {
-		all.Merge(NewDossier(cluster.File, []*Evidence{commits, votes}, fork))
+		all.Merge(NewDossier(chain.Lineage{{Next: cluster.File}}, []*Evidence{commits, votes}, fork))
 	}
-	if err := all.Verify(cluster.File, cluster.Set); err != nil || len(all.Evidence) != 2 || len(all.Fork.DoubleSigners) != 2 {
+	if err := all.Verify(chain.Lineage{{Next: cluster.File}}, cluster.Set); err != nil || len(all.Evidence) != 2 || len(all.Fork.DoubleSigners) != 2 {
 		t.Errorf("got %+v, %v", all, err)
 	}
 }

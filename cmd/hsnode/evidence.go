@@ -72,11 +72,7 @@ func (s *session) evidence(ctx context.Context) (*equivocation.Dossier, error) {
 }
 
 func checkDossier(cluster *chain.Cluster, dossier *equivocation.Dossier) (report, error) {
-	set, err := cluster.Set()
-	if err != nil {
-		return nil, err
-	}
-	if err := dossier.Verify(cluster, set); err != nil {
+	if err := dossier.Verify(chain.Lineage{{Next: cluster}}); err != nil {
 		return nil, err
 	}
 	if len(dossier.Evidence) == 0 && dossier.Fork == nil {

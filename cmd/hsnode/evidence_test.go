@@ -21,7 +21,7 @@ func (s *site) vote(name string, block byte) (*qc.Share, *qc.Set) {
 	must(s.t, err)
 	set, err := v.Cluster.Set()
 	must(s.t, err)
-	return set.Sign(v.Key, v.Self, qc.Statement{Kind: qc.Vote, View: 1, Height: 1, Hash: qc.Hash{block}}), set
+	return set.Sign(v.Keys[0], v.Cluster.Member(v.Keys[0].Public().Identity), qc.Statement{Kind: qc.Vote, View: 1, Height: 1, Hash: qc.Hash{block}}), set
 }
 
 // speakAs sends a message to the others in place of a stopped validator.
@@ -34,7 +34,7 @@ func (s *site) speakAs(name string, m message.Message) {
 	frame.Kind, frame.Body = message.Encode(m)
 	var mesh *transport.Mesh
 	config := transport.Config{
-		Cluster: v.Cluster.ID, Self: v.Self, Key: v.Key.Identity(), Listener: listener, MaxControl: 1 << 20, MaxBulk: 1 << 20,
+		Cluster: v.Cluster.ID, Self: v.Cluster.Member(v.Keys[0].Public().Identity), Key: v.Keys[0].Identity(), Listener: listener, MaxControl: 1 << 20, MaxBulk: 1 << 20,
 		Receive:   func(int, transport.Frame) error { return nil },
 		Connected: func(peer int) { mesh.Send(peer, transport.Control, frame) },
 	}

@@ -103,7 +103,7 @@ func (r statusReport) verdict() error {
 	// A refusal counts if a liar cannot have made it alone, or if nobody says otherwise.
 	anyUp := slices.ContainsFunc(r.Validators, func(v client.Status) bool { return v.Up })
 	refuse := func(kind error) bool {
-		n := len(r.names(func(v client.Status) bool { return !v.Up && strings.Contains(v.Problem, kind.Error()) }))
+		n := len(r.names(func(v client.Status) bool { return errors.Is(v.Err, kind) }))
 		return n > len(r.Validators)-r.Quorum || n > 0 && !anyUp
 	}
 	switch {
@@ -138,7 +138,7 @@ func (r statusReport) String() string {
 
 func stateText(v client.Status) string {
 	switch {
-	case !v.Up && strings.Contains(v.Problem, client.ErrUnregistered.Error()):
+	case errors.Is(v.Err, client.ErrUnregistered):
 		return "refuses the key"
 	case !v.Up:
 		return "down"

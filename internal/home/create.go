@@ -107,6 +107,9 @@ cluster = %q
 
 # How long a hold may last before a safety violation is suspected.
 # hold_window = %q
+
+# Where to dial other members, by name, if not at their addresses in the cluster file.
+# peer_addresses = { partner = "127.0.0.1:7400" }
 `, settingsVersion, defaults.Cluster, address.Peer, address.Client, defaults.TimeoutMin, defaults.TimeoutMax, defaults.HoldWindow)
 }
 

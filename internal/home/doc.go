@@ -6,5 +6,6 @@
 //	admin-org1.key        that of the second's
 //	node0/settings.toml   one validator's local settings
 //	node0/validator.key   its keys
+//	node0/validator-2.key its next keys, after a re-key
 //	node0/data/           its state
 package home

@@ -6,15 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/hotgraph/hotgraph/chain"
-	"github.com/hotgraph/hotgraph/internal/keyfile"
 	"github.com/hotgraph/hotgraph/internal/textfile"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -40,6 +40,8 @@ type Settings struct {
 	TimeoutMin   chain.Duration `toml:"timeout_min"`
 	TimeoutMax   chain.Duration `toml:"timeout_max"`
 	HoldWindow   chain.Duration `toml:"hold_window"`
+	// PeerAddresses says, by a member's name, where to dial it in place of its address in the cluster file.
+	PeerAddresses map[string]string `toml:"peer_addresses"`
 }
 
 var defaults = Settings{
@@ -69,6 +71,12 @@ func parseSettings(data []byte) (Settings, error) {
 		}
 		return s, err
 	}
+	for name, address := range s.PeerAddresses {
+		_, port, _ := net.SplitHostPort(address)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return s, fmt.Errorf("peer_addresses: the address %q of %q is not HOST:PORT", address, name)
+		}
+	}
 	const shortest, longest = chain.Duration(10 * time.Millisecond), chain.Duration(24 * time.Hour)
 	switch {
 	case s.TimeoutMin < shortest || s.HoldWindow < shortest:
@@ -84,10 +92,11 @@ func parseSettings(data []byte) (Settings, error) {
 // A Validator is the content of a validator's folder.
 type Validator struct {
 	Settings
+	Dir string
+	// Cluster need not list any of its keys: it may be admitted in a later epoch.
 	Cluster *chain.Cluster
-	// Self is its number in the cluster file.
-	Self      int
-	Key       *qc.SecretKey
+	// Keys are oldest first. There is at least one.
+	Keys      []*qc.SecretKey
 	StorePath string
 }
 
@@ -95,7 +104,7 @@ type Validator struct {
 func Load(dir string) (*Validator, error) {
 	settings, err := textfile.Load(filepath.Join(dir, settingsFile), parseSettings)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%q is not a validator's folder: it has no %s. Name one that hsnode init wrote, such as net/node0", dir, settingsFile)
+		return nil, fmt.Errorf("%q is not a validator's folder: it has no %s. Name one that hsnode init or keygen wrote, such as net/node0", dir, settingsFile)
 	}
 	if err != nil {
 		return nil, err
@@ -109,17 +118,9 @@ func Load(dir string) (*Validator, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`the cluster file, which "cluster" in %s names: %w`, settingsFile, err)
 	}
-	seed, err := keyfile.Load(filepath.Join(dir, keyFile), keyfile.Validator)
+	keys, err := LoadKeys(dir)
 	if err != nil {
 		return nil, err
 	}
-	key := qc.NewSecretKey(seed)
-	public := key.Public()
-	self := slices.IndexFunc(cluster.Validators, func(v chain.Validator) bool {
-		return bytes.Equal(v.Key, public.Identity) && bytes.Equal(v.BLSKey, public.BLS)
-	})
-	if self < 0 {
-		return nil, fmt.Errorf("%s is not the key of any validator in %s", filepath.Join(dir, keyFile), clusterPath)
-	}
-	return &Validator{settings, cluster, self, key, filepath.Join(dir, "data", "state.db")}, nil
+	return &Validator{Settings: settings, Dir: dir, Cluster: cluster, Keys: keys, StorePath: filepath.Join(dir, "data", "state.db")}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"runtime"
 	"strings"
@@ -40,7 +41,7 @@ func TestAFolderLoadsByAnyPath(t *testing.T) {
 	}
 	t.Chdir(dir)
 	for _, path := range paths {
-		if v, err := Load(path); err != nil || v.Self != 1 || v.Settings != defaults {
+		if v, err := Load(path); err != nil || v.Cluster.Member(v.Keys[0].Public().Identity) != 1 || !reflect.DeepEqual(v.Settings, defaults) {
 			t.Errorf("%q: got %+v, %v", path, v, err)
 		}
 	}
@@ -53,7 +54,8 @@ func TestTheSettingsInCommentsAreTheDefaults(t *testing.T) {
 	text := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAll(settingsText(Addresses{"p:1", "c:2"}), []byte("$1"))
 	want := defaults
 	want.PeerListen, want.ClientListen = "p:1", "c:2"
-	if got, err := parseSettings(text); err != nil || got != want {
+	want.PeerAddresses = map[string]string{"partner": "127.0.0.1:7400"}
+	if got, err := parseSettings(text); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	got, err := parseSettings([]byte("\ufeffhold_window = '2m'\r\n"))
@@ -78,7 +80,8 @@ func TestBadFilesAreNamedAndExplained(t *testing.T) {
 		{settingsFile, `cluster = "validator.key"`, "not a cluster file"},
 		{keyFile, "", "not a key file"},
 		{keyFile, agentKey, `one of kind "validator" is needed`},
-		{keyFile, otherKey, "not the key of any validator"},
+		{"validator-2.key", agentKey, `one of kind "validator" is needed`},
+		{settingsFile, "[peer_addresses]\nnode0 = 'tunnel'", `"tunnel" of "node0" is not HOST:PORT`},
 		{keyFile, strings.Replace(otherKey, "00", "", 1), "31 bytes"},
 		{keyFile, strings.Replace(otherKey, "00", "0g", 1), "hex digits"},
 		{keyFile, strings.Replace(otherKey, "{", `{"seed": "",`, 1), "repeated"},
@@ -104,7 +107,7 @@ func FuzzFiles(f *testing.F) {
 	c := chaintest.Model(4)
 	b := c.Child(c.Genesis(), 1)
 	rival := chaintest.Rival(b)
-	dossier, err := json.Marshal(equivocation.NewDossier(c.File,
+	dossier, err := json.Marshal(equivocation.NewDossier(chain.Lineage{{Next: c.File}},
 		[]*equivocation.Evidence{{A: c.Sign(3, b.Statement(qc.Vote)), B: c.Sign(3, rival.Statement(qc.Vote))}},
 		&equivocation.Fork{A: c.QC(b), B: c.QC(rival)}))
 	if err != nil {
@@ -130,7 +133,7 @@ func FuzzFiles(f *testing.F) {
 				t.Errorf("the key does not survive being written: %v", err)
 			}
 		}
-		if d, err := equivocation.ParseDossier(data); err == nil && d.Verify(c.File, c.Set) == nil {
+		if d, err := equivocation.ParseDossier(data); err == nil && d.Verify(chain.Lineage{{Next: c.File}}, c.Set) == nil {
 			for _, charge := range d.Evidence {
 				if charge.Culprit != "node3" {
 					t.Errorf("%q was convicted", charge.Culprit)

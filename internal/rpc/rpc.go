@@ -1,4 +1,4 @@
-// Package rpc names what the remote client and a validator's client port must agree on.
+// Package rpc is the protocol of a validator's client port, and the calling end of it.
 //
 // The protocol is HTTP/2 over mutual TLS, on which the client's certificate holds
 // its agent's key. An error is a status from the table below, with a line of text.
@@ -19,7 +19,23 @@ const (
 	// PathStatus and PathEvidence return JSON.
 	PathStatus   = "/v1/status"
 	PathEvidence = "/v1/evidence"
+	// PathReissue takes a receipt in binary by POST, and returns it under the present epoch's keys.
+	PathReissue = "/v1/reissue"
+	// PathEpochs returns a page of the handovers that lead on from the epoch in
+	// the parameter "after". Members may call it too, present and past.
+	PathEpochs = "/v1/epochs"
+	// PathBackup streams a backup to a caller that holds the validator's own key. It ends with [TrailerOutcome].
+	PathBackup = "/v1/backup"
 )
+
+// TrailerOutcome follows a stream. It is [Complete], or says what went wrong.
+const (
+	TrailerOutcome = "Outcome"
+	Complete       = "complete"
+)
+
+// ProofBytes is the most that a receipt holds beyond its results.
+const ProofBytes = 1 << 20
 
 // Why a validator gives no answer. Package client documents them.
 var (
@@ -29,6 +45,7 @@ var (
 	ErrSuspected    = errors.New("SAFETY_VIOLATION_SUSPECTED")
 	ErrHold         = errors.New("HOLD_AMBIGUOUS")
 	ErrRejected     = errors.New("rejected")
+	ErrWrongCluster = errors.New("the address answers with another key than the cluster file's: is the file that of another cluster?")
 )
 
 var statuses = []struct {

@@ -1,10 +1,10 @@
 // Package server is a validator's client port: the HTTP handlers that put a
-// [client.Backend] on the network, for registered agents only.
+// [client.Backend] on the network for registered agents, and serve handovers and backups.
 package server
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -19,7 +20,6 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/internal/rpc"
-	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/transport"
 )
 
@@ -38,10 +38,17 @@ const (
 type Config struct {
 	Listener net.Listener // plain TCP
 	Key      ed25519.PrivateKey
-	Limits   chain.Limits
-	Logger   hclog.Logger
+	// Limits returns those of the epoch in force.
+	Limits func() chain.Limits
+	Logger hclog.Logger
 	// Backend returns the validator as an agent sees it, or nil if the key is not an agent's.
 	Backend func(agent ed25519.PublicKey) client.Backend
+	// Member reports whether a key is that of a member, present or past. Such a caller gets only handovers.
+	Member func(key ed25519.PublicKey) bool
+	// Epochs returns the handovers that lead on from an epoch. The server cuts them to a page.
+	Epochs func(after uint64) []*chain.Handover
+	// Backup writes a backup, for a caller that holds the server's own key.
+	Backup func(io.Writer) error
 }
 
 // A Server serves until it is closed.
@@ -49,28 +56,41 @@ type Server struct {
 	config   Config
 	http     *http.Server
 	listener net.Listener
+	identity atomic.Pointer[identity]
 
 	mu       sync.Mutex
 	inFlight map[string]int64 // by agent
 }
 
+type identity struct {
+	key ed25519.PublicKey
+	tls *tls.Config
+}
+
 // New returns a server that owns config.Listener.
 func New(config Config) (*Server, error) {
-	tlsConfig, err := transport.ServerTLS(config.Key, func(key ed25519.PublicKey) bool { return config.Backend(key) != nil }, "h2")
-	if err != nil {
+	s := &Server{config: config, inFlight: map[string]int64{}}
+	if err := s.SetKey(config.Key); err != nil {
 		config.Listener.Close()
 		return nil, err
 	}
-	s := &Server{config: config, listener: transport.Guard(config.Listener, tlsConfig, connections), inFlight: map[string]int64{}}
+	present := s.identity.Load().tls.Clone()
+	present.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.identity.Load().tls, nil }
+	s.listener = transport.Guard(config.Listener, present, connections)
 	mux := http.NewServeMux()
-	mux.Handle("POST "+rpc.PathRequest, s.handler(serveRequest))
-	mux.Handle("POST "+rpc.PathRead, s.handler(serveRead))
-	mux.Handle("GET "+rpc.PathStatus, s.handler(func(r *http.Request, b client.Backend, _ []byte) ([]byte, error) {
+	requestBytes := func() int { return config.Limits().RequestBytes }
+	mux.Handle("POST "+rpc.PathRequest, s.forAgents(requestBytes, serveRequest))
+	mux.Handle("POST "+rpc.PathRead, s.forAgents(requestBytes, serveRead))
+	// A receipt may be from an epoch with higher limits.
+	mux.Handle("POST "+rpc.PathReissue, s.forAgents(func() int { return chain.MaxAnswerBytes + rpc.ProofBytes }, serveReissue))
+	mux.Handle("GET "+rpc.PathStatus, s.forAgents(requestBytes, func(r *http.Request, b client.Backend, _ []byte) ([]byte, error) {
 		return asJSON(b.Status(r.Context()))
 	}))
-	mux.Handle("GET "+rpc.PathEvidence, s.handler(func(r *http.Request, b client.Backend, _ []byte) ([]byte, error) {
+	mux.Handle("GET "+rpc.PathEvidence, s.forAgents(requestBytes, func(r *http.Request, b client.Backend, _ []byte) ([]byte, error) {
 		return asJSON(b.Evidence(r.Context()))
 	}))
+	mux.Handle("GET "+rpc.PathEpochs, s.handler(s.serveEpochs))
+	mux.HandleFunc("GET "+rpc.PathBackup, s.serveBackup)
 	s.http = &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: idleTimeout, MaxHeaderBytes: 8 << 10,
 		ErrorLog:  config.Logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
@@ -98,9 +118,24 @@ func (s *Server) Close() {
 	s.listener.Close() // in case Serve never ran
 }
 
-type serveFunc func(r *http.Request, backend client.Backend, body []byte) ([]byte, error)
+// SetKey has new connections served under another key, as after a re-key.
+func (s *Server) SetKey(key ed25519.PrivateKey) error {
+	config, err := transport.ServerTLS(key, s.admits, "h2")
+	if err != nil {
+		return err
+	}
+	s.identity.Store(&identity{key.Public().(ed25519.PublicKey), config})
+	return nil
+}
 
-func (s *Server) handler(serve serveFunc) http.HandlerFunc {
+func (s *Server) admits(key ed25519.PublicKey) bool {
+	return s.config.Backend(key) != nil || s.config.Member(key) || s.identity.Load().key.Equal(key)
+}
+
+// A callFunc answers a call. It passes the size of what it is about to allocate to hold.
+type callFunc func(w http.ResponseWriter, r *http.Request, hold func(int64) error) ([]byte, error)
+
+func (s *Server) handler(call callFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		agent := transport.PeerKey(*r.TLS)
 		var held int64
@@ -112,7 +147,7 @@ func (s *Server) handler(serve serveFunc) http.HandlerFunc {
 			held += bytes
 			return nil
 		}
-		answer, err := s.answer(w, r, agent, hold, serve)
+		answer, err := call(w, r, hold)
 		if err == nil {
 			err = hold(int64(len(answer)))
 		}
@@ -128,27 +163,6 @@ func (s *Server) handler(serve serveFunc) http.HandlerFunc {
 	}
 }
 
-func (s *Server) answer(w http.ResponseWriter, r *http.Request, agent ed25519.PublicKey, hold func(int64) error, serve serveFunc) ([]byte, error) {
-	backend := s.config.Backend(agent)
-	if backend == nil {
-		return nil, rpc.ErrUnregistered
-	}
-	if limit := s.config.Limits.RequestBytes; r.ContentLength < 0 || r.ContentLength > int64(limit) {
-		return nil, fmt.Errorf("%w: a body needs a Content-Length of at most %d", rpc.ErrRejected, limit)
-	}
-	if err := hold(callCost + r.ContentLength); err != nil {
-		return nil, err
-	}
-	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout)); err != nil {
-		return nil, err
-	}
-	body := make([]byte, r.ContentLength)
-	if _, err := io.ReadFull(r.Body, body); err != nil {
-		return nil, fmt.Errorf("%w: reading the body: %w", rpc.ErrUnavailable, err)
-	}
-	return serve(r, backend, body)
-}
-
 // charge adds to an agent's bytes in flight, unless that would exceed the budget.
 func (s *Server) charge(agent ed25519.PublicKey, bytes int64) bool {
 	s.mu.Lock()
@@ -160,31 +174,4 @@ func (s *Server) charge(agent ed25519.PublicKey, bytes int64) bool {
 		s.inFlight[string(agent)] = total
 	}
 	return total <= budget
-}
-
-func serveRequest(r *http.Request, backend client.Backend, body []byte) ([]byte, error) {
-	request, err := chain.ParseRequest(body)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", rpc.ErrRejected, err)
-	}
-	receipt, err := backend.Do(r.Context(), request, true)
-	if err != nil {
-		return nil, err
-	}
-	return receipt.MarshalBinary()
-}
-
-func serveRead(r *http.Request, backend client.Backend, body []byte) ([]byte, error) {
-	var op, unlike []byte
-	if err := wire.Decode("read", body, func(in *wire.Reader) { op, unlike = in.Bytes(), in.Bytes() }); err != nil {
-		return nil, fmt.Errorf("%w: %w", rpc.ErrRejected, err)
-	}
-	return backend.Read(r.Context(), op, unlike)
-}
-
-func asJSON(v any, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(v)
 }

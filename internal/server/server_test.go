@@ -58,7 +58,8 @@ func serve(t *testing.T, backend client.Backend) *fixture {
 	}
 	f := &fixture{t: t}
 	f.Server, err = New(Config{
-		Listener: listener, Key: chaintest.AgentKey("server"), Limits: chain.DefaultLimits(), Logger: hclog.NewNullLogger(),
+		Listener: listener, Key: chaintest.AgentKey("server"), Limits: chain.DefaultLimits, Logger: hclog.NewNullLogger(),
+		Member: func(ed25519.PublicKey) bool { return false },
 		Backend: func(ed25519.PublicKey) client.Backend {
 			if f.revoked.Load() {
 				return nil
@@ -158,7 +159,7 @@ func TestBadCallsAreToldWhyAndHarmNothing(t *testing.T) {
 			t.Errorf("%s %s: got %q, want %q", test.method, test.url, got, test.want)
 		}
 	}
-	huge := int64(f.config.Limits.RequestBytes) + 1
+	huge := int64(f.config.Limits().RequestBytes) + 1
 	if got := call(ctx, link, "POST", site+rpc.PathRequest, huge, bytes.NewReader(make([]byte, huge))); !strings.Contains(got, "at most 25165824") {
 		t.Errorf("an oversize body: got %q", got)
 	}
