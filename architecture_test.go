@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/pack"},
 	{"qc"},
 	{"chain", "internal/snapshot"},
-	{"transport", "internal/keyfile"},
+	{"transport", "internal/gateway/guard", "internal/keyfile"},
 	{"graph", "registry"},
 	{"pacemaker", "equivocation", "buffer", "graph/graphfile"},
 	{"consensus"},
@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/replica"},
 	{"internal/rpc"},
 	{"client"},
-	{"internal/store", "internal/server", "internal/home"},
+	{"internal/store", "internal/server", "internal/home", "internal/gateway"},
 	{"."},
 	{"internal/localnet"},
 }
