@@ -23,31 +23,38 @@ func (s *state) registered(agent []byte) bool {
 	return s.ledger.Agent(agent) != nil
 }
 
-func (n *Node) applyFinals() {
+func (n *Node) applyFinals() error {
 	for {
 		select {
 		case final := <-n.finals:
 			if n.life.Err() != nil {
-				return // blocks may have been dropped since
+				return nil // blocks may have been dropped since
 			}
-			n.applied.put(n.apply(final))
+			applied, err := n.apply(final)
+			if err != nil {
+				return err
+			}
+			n.applied.put(applied)
 		case <-n.life.Done():
-			return
+			return nil
 		}
 	}
 }
 
 // apply runs a final block, answers those who wait for it, and attests it.
-func (n *Node) apply(final replica.Final) replica.Applied {
+func (n *Node) apply(final replica.Final) (replica.Applied, error) {
 	s := &n.state
 	s.Lock()
-	record := s.ledger.Apply(final.Block, final.Batches)
+	result, err := s.ledger.Apply(final.Block, final.Batches)
 	applied := replica.Applied{Height: final.Block.Height, Tick: s.ledger.Tick()}
 	s.Unlock()
-	n.calls.answer(record)
+	if err != nil || result.Record == nil {
+		return applied, err
+	}
+	n.calls.answer(result.Record)
 	s.height.set(applied.Height)
 	if final.Attest {
 		applied.Attestation = n.set.Sign(n.key, n.self, s.ledger.History().Statement())
 	}
-	return applied
+	return applied, nil
 }

@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"qc"},
 	{"chain", "internal/snapshot"},
 	{"transport", "internal/gateway/guard", "internal/keyfile"},
-	{"graph", "registry"},
+	{"graph", "registry", "membership"},
 	{"pacemaker", "equivocation", "buffer", "graph/graphfile"},
 	{"consensus"},
 	{"applier"},
@@ -35,7 +35,7 @@ var layers = [][]string{
 }
 
 var pure = []string{
-	"qc", "chain", "graph", "registry", "pacemaker", "equivocation", "buffer", "consensus", "applier",
+	"qc", "chain", "graph", "registry", "membership", "pacemaker", "equivocation", "buffer", "consensus", "applier",
 	"internal/ledger", "internal/message", "internal/replica", "internal/snapshot",
 }
 

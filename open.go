@@ -109,8 +109,8 @@ func newNode(v *home.Validator, log hclog.Logger) (*Node, error) {
 		peers: newPeers(set.Size()), done: make(chan struct{}),
 	}
 	n.applied.ready = make(chan struct{}, 1)
-	n.state.ledger = ledger.New(v.Cluster, graph.New())
-	return n, nil
+	n.state.ledger, err = ledger.New(v.Cluster, ledger.Only(graph.New))
+	return n, err
 }
 
 func listen(ctx context.Context, listener *net.Listener, address, whom string) (err error) {
@@ -130,7 +130,8 @@ func (n *Node) recover(ctx context.Context, settings home.Settings) (*replica.Re
 		HoldWindow: time.Duration(settings.HoldWindow),
 	}
 	return replica.Recover(config, n.store, time.Now(), func(final replica.Final) (replica.Applied, error) {
-		return n.apply(final), ctx.Err()
+		applied, err := n.apply(final)
+		return applied, errors.Join(err, ctx.Err())
 	})
 }
 
@@ -142,7 +143,7 @@ func (n *Node) run(r *replica.Replica, port *server.Server) {
 	n.life = life
 	group.Go(func() error { n.loop(r); return nil })
 	group.Go(n.write)
-	group.Go(func() error { n.applyFinals(); return nil })
+	group.Go(n.applyFinals)
 	group.Go(port.Serve)
 	for i := range n.peers {
 		group.Go(func() error { return n.serveFetches(i) })

@@ -57,7 +57,11 @@ type ordered struct {
 }
 
 func newBook(c *chaintest.Cluster) *book {
-	return &book{Cluster: c, ledger: ledger.New(c.File, graph.New()), changed: make(chan struct{})}
+	l, err := ledger.New(c.File, ledger.Only(graph.New))
+	if err != nil {
+		panic(err)
+	}
+	return &book{Cluster: c, ledger: l, changed: make(chan struct{})}
 }
 
 func (b *book) notify() {
@@ -97,8 +101,12 @@ func (b *book) requests() []ordered {
 
 func (b *book) commit(requests ...*chain.Request) *chain.Record {
 	defer b.notify()
-	block := chain.Block{Height: b.ledger.History().Height() + 1, Time: time.Now().UnixNano()}.Seal()
-	return b.ledger.Apply(block, []*chain.Batch{{Requests: requests}})
+	block := chain.Block{Epoch: b.ledger.Cluster().Epoch, Height: b.ledger.History().Height() + 1, Time: time.Now().UnixNano()}.Seal()
+	result, err := b.ledger.Apply(block, []*chain.Batch{{Requests: requests}})
+	if err != nil {
+		panic(err)
+	}
+	return result.Record
 }
 
 // honest is an honest validator of a book, as one agent sees it.

@@ -2,9 +2,12 @@ package pacemaker
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/wire"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 const (
@@ -85,4 +88,44 @@ func (l *Leaders) Final(b *chain.Block) {
 	if len(l.standings) > lookBack {
 		l.standings = slices.Delete(l.standings, 0, 1)
 	}
+}
+
+// Validators returns how many validators take turns.
+func (l *Leaders) Validators() int { return len(l.standings[0].records) }
+
+// Clone returns a rotation that goes on by itself.
+func (l *Leaders) Clone() *Leaders {
+	return &Leaders{faulty: l.faulty, standings: slices.Clone(l.standings)}
+}
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (l *Leaders) MarshalBinary() ([]byte, error) {
+	b := wire.AppendInt(wire.AppendInt([]byte{chain.Version}, l.Validators()), l.faulty)
+	b = wire.AppendInt(b, len(l.standings))
+	for _, s := range l.standings {
+		b = wire.AppendUint(b, s.view)
+		for _, r := range s.records {
+			b = wire.AppendUint(wire.AppendInt(b, r.strikes), r.until)
+		}
+	}
+	return b, nil
+}
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (l *Leaders) UnmarshalBinary(data []byte) error {
+	return wire.Decode("rotation of leaders", data, func(r *wire.Reader) {
+		r.Version(chain.Version)
+		n := r.Int(qc.MaxValidators)
+		l.faulty = r.Int(qc.MaxValidators)
+		l.standings = make([]standing, r.Count(lookBack, 1+2*n))
+		if l.faulty >= n || len(l.standings) == 0 {
+			r.Failf("it leaves nobody to lead")
+		}
+		for i := range l.standings {
+			l.standings[i] = standing{r.Uint(), make([]record, n)}
+			for v := range n {
+				l.standings[i].records[v] = record{r.Int(math.MaxInt32), r.Uint()}
+			}
+		}
+	})
 }

@@ -43,7 +43,6 @@ func (r *Registry) publish(m *member, ad Advertisement) {
 	if m.slot > 0 {
 		heap.Remove(&r.expiries, m.slot-1)
 	}
-	m.org.advertised += ad.size() - m.ad.size()
 	m.setAdvertisement(ad)
 	m.expires = 0
 	if ad.TTL > 0 {
@@ -54,7 +53,10 @@ func (r *Registry) publish(m *member, ad Advertisement) {
 }
 
 func (m *member) setAdvertisement(ad Advertisement) {
-	m.ad, m.adLength, m.adDigest = ad, len(ad.append(nil)), ad.Digest()
+	length := len(ad.append(nil))
+	m.org.advertised += ad.size() - m.ad.size()
+	m.org.encoded += length - m.adLength
+	m.ad, m.adLength, m.adDigest = ad, length, ad.Digest()
 }
 
 // Advance moves to a block's time, before its operations run, and ends the advertisements
@@ -62,7 +64,9 @@ func (m *member) setAdvertisement(ad Advertisement) {
 func (r *Registry) Advance(blockTime int64) {
 	r.now = max(r.now, blockTime)
 	for len(r.expiries) > 0 && r.expiries[0].expires <= r.now {
-		r.grant(heap.Pop(&r.expiries).(*member), nil)
+		m := heap.Pop(&r.expiries).(*member)
+		m.thaw()
+		r.grant(m, nil)
 	}
 }
 

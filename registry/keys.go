@@ -25,15 +25,19 @@ func (r *Registry) add(org, name string, q *request) ([]byte, *refusal) {
 
 func (r *Registry) enrol(orgName, name string, role chain.Role, key []byte) *member {
 	o := r.orgs[orgName]
-	m := &member{org: o}
+	m := &member{facts: new(facts), org: o}
 	m.setAdvertisement(Advertisement{})
 	r.install(m, chain.Agent{Name: name, Org: orgName, Role: role, Key: bytes.Clone(key)})
+	o.admit(m)
+	return m
+}
+
+func (o *org) admit(m *member) {
 	o.members.insert(m)
 	o.agents++
-	if role == chain.Admin {
+	if m.agent.Role == chain.Admin && !m.revoked {
 		o.admins++
 	}
-	return m
 }
 
 // install makes agent what m's key stands for.
@@ -43,7 +47,7 @@ func (r *Registry) install(m *member, agent chain.Agent) {
 }
 
 func (r *Registry) checkNewKey(org, name string, proof Proof) *refusal {
-	if _, used := r.keys[string(proof.Key[:])]; used {
+	if r.Used(proof.Key[:]) {
 		return &refusal{cause: keyUsed}
 	}
 	if qc.CheckIdentity(proof.Key[:]) != nil {
@@ -95,6 +99,12 @@ func (r *Registry) rekey(m *member, proof Proof) ([]byte, *refusal) {
 
 func (r *Registry) fence(m *member) {
 	m.fence++
-	r.keys[string(m.agent.Key)] = nil
+	r.retire(string(m.agent.Key))
 	r.onFence(m.agent.Org, m.agent.Name)
+}
+
+// retire bars a key from being an agent's, for good.
+func (r *Registry) retire(key string) {
+	r.keys[key] = nil
+	r.retired = append(r.retired, key)
 }

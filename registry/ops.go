@@ -21,7 +21,7 @@ const (
 
 // Owns reports whether an operation or a result is the registry's. Ask it of every
 // result: the refusal of a fenced key is the registry's, whatever the operation was.
-func Owns(b []byte) bool { return len(b) > 0 && b[0] >= chain.FirstLedgerKind }
+func Owns(b []byte) bool { return len(b) > 0 && b[0] >= opAdd && b[0] <= opFind }
 
 // Writes reports whether op could change the registry.
 func Writes(op []byte) bool { return Owns(op) && op[0] <= opAdvertise }

@@ -12,7 +12,11 @@ type Registry struct {
 	onFence func(org, name string)
 	orgs    map[string]*org
 	// keys has every key that was ever used. It is nil for fenced keys and validators'.
-	keys     map[string]*chain.Agent
+	keys map[string]*chain.Agent
+	// retired lists the keys that are nil in keys. It is only appended to, so a snapshot may share it.
+	retired []string
+	// reserved has the keys of the next epoch, from when that is agreed until it starts.
+	reserved map[string]bool
 	expiries expiries
 	now      int64 // block time
 }
@@ -24,19 +28,25 @@ type org struct {
 	agents     int                // revoked ones included
 	admins     int                // that are not revoked
 	rekeys     int
-	advertised int // bytes
+	advertised int // bytes, as the quota counts them
+	encoded    int // bytes of the advertisements in a snapshot
 }
 
 // A member is an agent with all that is kept of it.
 type member struct {
+	*facts
+	org  *org
+	slot int // its place in Registry.expiries, plus one
+}
+
+// facts are what a snapshot holds of a member. It shares them, so call thaw before any change.
+type facts struct {
 	// agent has the capabilities in force. Callers keep it, so it is replaced and never changed.
 	agent    *chain.Agent
-	org      *org
 	fence    uint64
 	revoked  bool
 	ad       Advertisement
 	expires  int64 // block time, or zero for never
-	slot     int   // its place in Registry.expiries, plus one
 	conflict *Conflict
 
 	// These two spare a small operation the cost of encoding a large advertisement.
@@ -44,26 +54,23 @@ type member struct {
 	adDigest qc.Hash
 }
 
+func (m *member) thaw() {
+	own := *m.facts
+	m.facts = &own
+}
+
 func (m *member) fullName() string { return m.agent.Org + "/" + m.agent.Name }
 
 // New returns the registry of a valid cluster file at genesis. It calls onFence from
 // within the operation that revokes or re-keys an agent.
 func New(cluster *chain.Cluster, onFence func(org, name string)) *Registry {
-	r := &Registry{cluster: cluster.ID, onFence: onFence, orgs: map[string]*org{}, keys: map[string]*chain.Agent{}}
-	found := func(name string) {
-		if r.orgs[name] == nil {
-			r.orgs[name] = &org{holders: map[string]*roster{}}
-		}
-	}
-	for _, v := range cluster.Validators {
-		found(v.Org)
-		r.keys[string(v.Key)] = nil
-	}
-	for _, a := range cluster.Agents {
-		found(a.Org)
-		r.publish(r.enrol(a.Org, a.Name, a.Role, a.Key), Advertisement{Capabilities: sortedSet(a.Capabilities)})
-	}
+	r := empty(onFence)
+	r.Enter(cluster)
 	return r
+}
+
+func empty(onFence func(org, name string)) *Registry {
+	return &Registry{onFence: onFence, orgs: map[string]*org{}, keys: map[string]*chain.Agent{}}
 }
 
 // Agent returns the agent that signs with key, or nil if the key is unknown or fenced. Its
@@ -124,6 +131,9 @@ func (r *Registry) write(call chain.Call, org, name string, q *request) ([]byte,
 		return nil, &refusal{cause: otherOrg}
 	}
 	m := r.orgs[org].members.get(name)
+	if m != nil {
+		m.thaw()
+	}
 	switch {
 	case m == nil && q.kind == opAdd:
 		return r.add(caller.Org, name, q)

@@ -108,20 +108,20 @@ func (r *Registry) startView(kind byte, org string) []byte {
 	return wire.AppendUint(wire.AppendBytes([]byte{kind}, org), uint64(r.now))
 }
 
-func (m *member) append(b []byte) []byte { return m.appendTail(m.ad.append(m.appendHead(b))) }
+func (m *facts) append(b []byte) []byte { return m.appendTail(m.ad.append(m.appendHead(b))) }
 
 // length is how many bytes append adds.
-func (m *member) length() int {
+func (m *facts) length() int {
 	const usual = 256 // keeps the scratch off the heap
 	return m.adLength + len(m.appendTail(m.appendHead(make([]byte, 0, usual))))
 }
 
-func (m *member) appendHead(b []byte) []byte {
+func (m *facts) appendHead(b []byte) []byte {
 	b = wire.AppendBytes(wire.AppendBytes(b, m.agent.Name), m.agent.Role)
 	return wire.AppendBool(wire.AppendUint(append(b, m.agent.Key...), m.fence), m.revoked)
 }
 
-func (m *member) appendTail(b []byte) []byte {
+func (m *facts) appendTail(b []byte) []byte {
 	return m.conflict.append(wire.AppendUint(b, uint64(m.expires)))
 }
 

@@ -49,8 +49,12 @@ func TestVerifyDescribesEveryKindOfResult(t *testing.T) {
 	}
 	cluster, now := chaintest.Model(4).File, time.Now()
 	request := chain.NewRequest(cluster.ID, chaintest.AgentKey("admin"), [16]byte{}, now.Add(time.Minute).UnixNano(), ops)
-	block := chain.Block{Height: 1, Time: now.UnixNano()}.Seal()
-	results := ledger.New(cluster, graph.New()).Apply(block, []*chain.Batch{{Requests: []*chain.Request{request}}}).Outcomes[0].Results
+	block := chain.Block{Epoch: 1, Height: 1, Time: now.UnixNano()}.Seal()
+	book, err := ledger.New(cluster, ledger.Only(graph.New))
+	must(t, err)
+	applied, err := book.Apply(block, []*chain.Batch{{Requests: []*chain.Request{request}}})
+	must(t, err)
+	results := applied.Record.Outcomes[0].Results
 	for i, c := range cases {
 		r, err := resultReport(results[i])
 		must(t, err)

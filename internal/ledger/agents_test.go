@@ -15,7 +15,7 @@ import (
 )
 
 func newGraphFixture(t *testing.T) *fixture {
-	return &fixture{Ledger: New(cluster.File, graph.New()), t: t, tip: cluster.Genesis()}
+	return &fixture{Ledger: open(t, graph.New()), t: t, tip: cluster.Genesis()}
 }
 
 func keyOf(name string) []byte { return chaintest.AgentKey(name)[32:] }
@@ -100,7 +100,7 @@ func TestCallsCarryTheLiveAdvertisementAndTheQuota(t *testing.T) {
 }
 
 func TestAnOperationCostsTheLedgerNoAllocation(t *testing.T) {
-	l := New(cluster.File, new(idle))
+	l := open(t, new(idle))
 	agent, ops := l.Agent(keyOf("worker")), slices.Repeat([][]byte{[]byte("add")}, 100)
 	if n := testing.AllocsPerRun(10, func() { l.runOps(agent, ops, true) }); n > 1 {
 		t.Errorf("%v allocations, and only the list of results needs one", n)

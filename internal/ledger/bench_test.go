@@ -16,7 +16,7 @@ func (*idle) Apply(chain.Call, []byte) []byte { return nil }
 func BenchmarkRun(b *testing.B) {
 	for _, ops := range []int{1, 1000} {
 		b.Run(fmt.Sprint(ops, " operations"), func(b *testing.B) {
-			l, r := New(cluster.File, new(idle)), request("worker", 1, soon, slices.Repeat([]string{"add"}, ops)...)
+			l, r := open(b, new(idle)), request("worker", 1, soon, slices.Repeat([]string{"add"}, ops)...)
 			l.time = start
 			b.ReportAllocs()
 			for b.Loop() {

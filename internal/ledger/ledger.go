@@ -2,10 +2,12 @@ package ledger
 
 import (
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/membership"
+	"github.com/hotgraph/hotgraph/pacemaker"
 	"github.com/hotgraph/hotgraph/registry"
 )
 
@@ -18,31 +20,108 @@ var (
 	ErrNotARead     = errors.New("an operation that writes must go through the log")
 )
 
-// A Ledger is the replicated state. Calls of Apply must not overlap any other call.
+// Config is what a ledger is made with.
+type Config struct {
+	// Machine returns a new state machine of the name that a cluster file gives.
+	Machine func(name string) (chain.Machine, error)
+	// CheckKeys verifies the members' keys in a proposal. Nil means [chain.Cluster.Set].
+	CheckKeys func(*chain.Cluster) error
+}
+
+// Only returns a Config whose machines all come from one function, whatever their name.
+func Only[M chain.Machine](machine func() M) Config {
+	return Config{Machine: func(string) (chain.Machine, error) { return machine(), nil }}
+}
+
+// A Ledger is the replicated state. Calls of Apply and Snapshot must not overlap any other call.
 type Ledger struct {
+	config  Config
+	cluster *chain.Cluster // its addresses may be local, so nothing replicated may depend on them
 	limits  chain.Limits
+
 	machine chain.Machine
 	agents  *registry.Registry
+	members *membership.Membership
 	repeats *repeats
 	history chain.History
+	leaders *pacemaker.Leaders
+	tip     *chain.Block
 	time    int64         // of the last block
 	clock   time.Duration // the lease clock
+	// replay is what a restart would cost: the live size when a snapshot was last due, and the log's weight since.
+	replay int64
+
+	capture *capture // the machine's last
+	failed  error    // why an epoch could not be entered
 }
 
-// New returns the ledger of a cluster at genesis.
-func New(cluster *chain.Cluster, machine chain.Machine) *Ledger {
-	return &Ledger{limits: cluster.Limits, machine: machine, agents: registry.New(cluster, machine.Fence), repeats: newRepeats()}
+// A Result is what came of a block.
+type Result struct {
+	// Record is nil if the block was void.
+	Record *chain.Record
+	// Next is set if the block closed its epoch. The ledger has entered Next, which nobody may change.
+	Next *chain.Cluster
+	// Snapshot is set if one is due now, as it then is on every copy.
+	Snapshot bool
 }
 
-// Apply runs the next final block.
-func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) *chain.Record {
+// New returns the ledger of a new cluster.
+func New(cluster *chain.Cluster, config Config) (*Ledger, error) {
+	if cluster.Start.Height != 0 {
+		return nil, fmt.Errorf("epoch %d starts after height %d, so its ledger must come from a snapshot", cluster.Epoch, cluster.Start.Height)
+	}
+	l := &Ledger{config: config, repeats: newRepeats()}
+	var err error
+	if l.machine, err = l.newMachine(cluster); err != nil {
+		return nil, err
+	}
+	l.agents = registry.New(cluster, l.fence)
+	l.members = membership.New(cluster, l.agents, config.CheckKeys)
+	l.begin(cluster)
+	l.replay = l.size()
+	return l, nil
+}
+
+func (l *Ledger) fence(org, name string) { l.machine.Fence(org, name) }
+
+// Apply runs the next final block. A block of an epoch that has closed is void, and changes nothing.
+// If the next epoch's machine cannot be made, that is the error of this and every later call.
+func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) (Result, error) {
+	switch {
+	case l.failed != nil:
+		return Result{}, l.failed
+	case block.Epoch < l.cluster.Epoch:
+		return Result{}, nil
+	case block.Epoch > l.cluster.Epoch || block.Height != l.tip.Height+1:
+		return Result{}, fmt.Errorf("block %d of epoch %d does not follow block %d of epoch %d", block.Height, block.Epoch, l.tip.Height, l.cluster.Epoch)
+	case block.Leader < 0 || block.Leader >= len(l.cluster.Validators):
+		return Result{}, fmt.Errorf("block %d names leader %d, of %d validators", block.Height, block.Leader, len(l.cluster.Validators))
+	}
+	l.advance(block)
+	result := Result{Record: l.runBlock(block, batches), Next: l.members.Finish(block)}
+	if result.Next != nil {
+		if l.failed = l.enter(result.Next); l.failed != nil {
+			return Result{}, l.failed
+		}
+	}
+	l.history.Prune(l.limits.ReissueBlocks)
+	result.Snapshot = l.snapshotDue(batches, result.Next != nil)
+	return result, nil
+}
+
+func (l *Ledger) advance(block *chain.Block) {
 	// The cap keeps an outage, or a leader that lies about the time, from eating leases.
 	l.clock += min(time.Duration(block.Time-l.time), time.Duration(l.limits.LeaseStep))
-	l.time = block.Time
-	l.machine.Advance(chain.Moment{Height: block.Height, Time: time.Unix(0, block.Time).UTC(), Clock: l.clock})
+	l.tip, l.time = block, block.Time
+	l.leaders.Final(block)
+	l.machine.Advance(chain.Moment{
+		Height: block.Height, Time: time.Unix(0, block.Time).UTC(), Clock: l.clock, Retention: time.Duration(l.limits.Retention),
+	})
 	l.agents.Advance(block.Time)
 	l.repeats.expire(block.Time)
+}
 
+func (l *Ledger) runBlock(block *chain.Block, batches []*chain.Batch) *chain.Record {
 	var outcomes []chain.Outcome
 	room := l.limits.BlockAnswerBytes
 	for _, batch := range batches {
@@ -56,77 +135,6 @@ func (l *Ledger) Apply(block *chain.Block, batches []*chain.Batch) *chain.Record
 		}
 	}
 	return l.history.Append(block, outcomes)
-}
-
-func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
-	// Results are kept only for a request's lifetime, so outside it nobody can tell whether it has run.
-	if request.Expires < l.time || request.Expires-l.time > int64(l.limits.Lifetime) {
-		return chain.Untimely, nil
-	}
-	agent := l.Agent(request.Signer[:])
-	if agent == nil {
-		// A request that ran before its key was fenced must not be reported as one that never ran.
-		if ran := l.repeats.find(request); ran != nil && ran.digest == request.Digest {
-			return chain.Ran, ran.results
-		}
-		return chain.UnknownSigner, nil
-	}
-	if first := l.repeats.find(request); first != nil {
-		if first.digest != request.Digest {
-			return chain.Conflict, nil
-		}
-		return chain.Ran, first.results
-	}
-	writes := l.writes(request.Ops...)
-	if writes && l.overQuota(agent, request) {
-		return chain.Deferred, nil
-	}
-	results := l.runOps(agent, request.Ops, true)
-	if writes {
-		l.repeats.add(request, agent.Org, results)
-	}
-	return chain.Ran, results
-}
-
-// overQuota reports whether the agent's organisation has no room for a request's results. An
-// admin's changes to the registry have a reserve, or a key that keeps the quota full could not be revoked.
-func (l *Ledger) overQuota(agent *chain.Agent, request *chain.Request) bool {
-	over := l.repeats.bytes[agent.Org] - l.limits.RepeatBytes
-	if over < 0 {
-		return false
-	}
-	other := func(op []byte) bool { return !registry.Writes(op) }
-	// The request that filled the quota may have passed it by one answer and the cost of keeping that.
-	reserve := 2 * l.limits.AnswerBytes
-	return over >= reserve || !agent.May(chain.Admin) || slices.ContainsFunc(request.Ops, other)
-}
-
-func (l *Ledger) runOps(agent *chain.Agent, ops [][]byte, ordered bool) []chain.Hex {
-	results := make([]chain.Hex, len(ops))
-	spare := l.limits.AnswerBytes - chain.MinRoom*len(ops)
-	for i, op := range ops {
-		call := chain.Call{Agent: agent, Room: chain.MinRoom + spare, Quota: l.limits.OrgBytes, Ordered: ordered}
-		switch {
-		case agent == nil:
-			results[i] = registry.Fenced()
-		case registry.Owns(op):
-			results[i] = l.agents.Apply(call, op)
-			agent = l.Agent(agent.Key) // it may have fenced its own key, or changed its own capabilities
-		default:
-			results[i] = l.machine.Apply(call, op)
-		}
-		spare = max(0, spare+chain.MinRoom-len(results[i]))
-	}
-	return results
-}
-
-func (l *Ledger) writes(ops ...[]byte) bool {
-	for _, op := range ops {
-		if registry.Writes(op) || !registry.Owns(op) && l.machine.Writes(op) {
-			return true
-		}
-	}
-	return false
 }
 
 // Agent returns the agent with this public key, or nil if the key is unknown or fenced.
@@ -156,3 +164,10 @@ func (l *Ledger) Tick() time.Duration {
 
 // History returns the history so far. The caller must not append to it.
 func (l *Ledger) History() *chain.History { return &l.history }
+
+// Cluster returns the epoch in force: the file given to [New] or [Restore], or the last [Result.Next].
+func (l *Ledger) Cluster() *chain.Cluster { return l.cluster }
+
+// Tip returns the last block applied, or the epoch's genesis if none of this epoch has been,
+// and a copy of the rotation of leaders after it.
+func (l *Ledger) Tip() (*chain.Block, *pacemaker.Leaders) { return l.tip, l.leaders.Clone() }

@@ -70,9 +70,17 @@ type fixture struct {
 	tip     *chain.Block
 }
 
+func open(t testing.TB, machine chain.Machine) *Ledger {
+	l, err := New(cluster.File, Only(func() chain.Machine { return machine }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
 func newFixture(t *testing.T) *fixture {
 	machine := new(counter)
-	return &fixture{New(cluster.File, machine), t, machine, cluster.Genesis()}
+	return &fixture{open(t, machine), t, machine, cluster.Genesis()}
 }
 
 // apply runs a block of this time, with each request in a batch of its own.
@@ -82,7 +90,11 @@ func (f *fixture) apply(at int64, requests ...*chain.Request) []chain.Outcome {
 		batches = append(batches, cluster.Batch(0, r))
 	}
 	f.tip = chaintest.Altered(cluster.Child(f.tip, f.tip.View+1, batches...), func(b *chain.Block) { b.Time = at })
-	outcomes := f.Apply(f.tip, batches).Outcomes
+	result, err := f.Apply(f.tip, batches)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	outcomes := result.Record.Outcomes
 	if !slices.EqualFunc(outcomes, requests, func(o chain.Outcome, r *chain.Request) bool { return o.Request == r.Digest }) {
 		f.t.Fatal("the outcomes are not bound to the requests")
 	}

@@ -1,9 +1,15 @@
 package ledger
 
 import (
+	"bytes"
+	"cmp"
 	"container/heap"
+	"fmt"
+	"io"
+	"slices"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -12,6 +18,7 @@ type repeats struct {
 	byID    map[requestID]*repeat
 	expires byExpiry
 	bytes   map[string]int // by organisation
+	total   int64
 }
 
 type requestID struct {
@@ -19,6 +26,7 @@ type requestID struct {
 	id     [16]byte
 }
 
+// A repeat is immutable, so a snapshot may share it.
 type repeat struct {
 	id      requestID
 	digest  qc.Hash
@@ -44,9 +52,14 @@ func (t *repeats) find(request *chain.Request) *repeat {
 }
 
 func (t *repeats) add(request *chain.Request, org string, results []chain.Hex) {
-	r := &repeat{requestID{request.Signer, request.ID}, request.Digest, request.Expires, org, results}
+	t.keep(&repeat{requestID{request.Signer, request.ID}, request.Digest, request.Expires, org, results})
+}
+
+func (t *repeats) keep(r *repeat) {
+	size := r.size()
 	t.byID[r.id] = r
-	t.bytes[org] += r.size()
+	t.bytes[r.org] += size
+	t.total += int64(size)
 	heap.Push(&t.expires, r)
 }
 
@@ -55,8 +68,63 @@ func (t *repeats) expire(now int64) {
 	for len(t.expires) > 0 && t.expires[0].expires < now {
 		r := heap.Pop(&t.expires).(*repeat)
 		delete(t.byID, r.id)
-		t.bytes[r.org] -= r.size()
+		size := r.size()
+		t.bytes[r.org] -= size
+		t.total -= int64(size)
 	}
+}
+
+// Size is about the bytes of a snapshot, in which an entry takes less than it is charged.
+func (t *repeats) Size() int64 {
+	const saved = 160
+	return t.total - saved*int64(len(t.expires))
+}
+
+// Snapshot copies one pointer for each entry. The heap's order depends on the past, so WriteTo sorts them.
+func (t *repeats) Snapshot() io.WriterTo {
+	live := slices.Clone(t.expires)
+	return wire.Records(func(w *wire.RecordWriter) {
+		slices.SortFunc(live, func(a, b *repeat) int {
+			if a.expires != b.expires {
+				return cmp.Compare(a.expires, b.expires)
+			}
+			return bytes.Compare(a.digest[:], b.digest[:])
+		})
+		w.End(wire.AppendInt(w.Begin(), len(live)))
+		for _, r := range live {
+			b := append(append(append(w.Begin(), r.id.signer[:]...), r.id.id[:]...), r.digest[:]...)
+			b = wire.AppendInt(wire.AppendBytes(wire.AppendUint(b, uint64(r.expires)), r.org), len(r.results))
+			for _, result := range r.results {
+				b = wire.AppendBytes(b, result)
+			}
+			w.End(b)
+		}
+	})
+}
+
+func (t *repeats) restore(snapshot io.Reader) error {
+	var count uint64
+	records := wire.NewRecordReader(snapshot)
+	records.Next(func(in *wire.Reader) { count = in.Uint() })
+	records.Each(count, func(in *wire.Reader) {
+		r := new(repeat)
+		in.Fill(r.id.signer[:])
+		in.Fill(r.id.id[:])
+		in.Fill(r.digest[:])
+		r.expires, r.org = readAmount(in), string(in.Bytes())
+		r.results = make([]chain.Hex, in.Count(chain.MaxRequestOps, 1))
+		for i := range r.results {
+			r.results[i] = bytes.Clone(in.Bytes())
+		}
+		if t.byID[r.id] != nil {
+			in.Failf("a request is listed twice")
+		}
+		t.keep(r)
+	})
+	if err := records.Err(); err != nil {
+		return fmt.Errorf("results of live requests: %w", err)
+	}
+	return nil
 }
 
 // byExpiry implements [heap.Interface].

@@ -59,12 +59,15 @@ func (h *host) start() {
 	h.skew = w.upTo(2*w.skew) - w.skew
 	w.mostSkew = max(w.mostSkew, h.skew)
 	w.tracef(h, "starts with %d final blocks and a clock off by %v", len(h.disk.log), h.skew)
-	h.ledger, h.handed = ledger.New(w.cluster, newMachine(h)), uint64(len(h.disk.log))
+	fresh, err := ledger.New(w.cluster, ledger.Only(func() *machine { return newMachine(h) }))
+	if err != nil {
+		panic(err)
+	}
+	h.ledger, h.handed = fresh, uint64(len(h.disk.log))
 	config := replica.Config{
 		Set: w.set, Limits: w.limits, Self: h.id, Key: w.keys[h.id],
 		TimeoutMin: w.timeout, TimeoutMax: 32 * w.timeout, HoldWindow: holdWindow,
 	}
-	var err error
 	h.replica, err = replica.Recover(config, &h.disk, h.clock(), func(f replica.Final) (replica.Applied, error) { return h.apply(f), nil })
 	if err != nil {
 		w.violate("restart", "%v cannot start: %v", h, err)
@@ -181,7 +184,11 @@ func (h *host) wake() {
 
 func (h *host) apply(f replica.Final) replica.Applied {
 	w := h.w
-	record := h.ledger.Apply(f.Block, f.Batches)
+	result, err := h.ledger.Apply(f.Block, f.Batches)
+	if err != nil {
+		panic(err)
+	}
+	record := result.Record
 	statement := h.ledger.History().Statement()
 	w.checkApplied(h, record, statement.Hash)
 	h.answer(record)

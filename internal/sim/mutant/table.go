@@ -56,7 +56,7 @@ var mutants = []mutant{
 		before("qc/set.go", "return st.append(append(st.Kind.Prefix(s.Cluster), s.Digest[:]...))", "st.Epoch = 0\nreturn st.append(st.Kind.Prefix(s.Cluster))"),
 	}},
 	{"a bitmap trusted unverified", []patch{unless("qc/set.go", "!s.VerifyAggregate(groups, signature)")}},
-	{"a repeated request run twice", []patch{{"internal/ledger/ledger.go", "first != nil", "first != nil && !ON"}}},
+	{"a repeated request run twice", []patch{{"internal/ledger/run.go", "first != nil", "first != nil && !ON"}}},
 	{"timeouts hiding their QC", []patch{
 		before(rules, "return r.sign(qc.Statement{Kind: qc.Timeout, View: view, HighView: r.HighQC.View}), nil",
 			"return r.sign(qc.Statement{Kind: qc.Timeout, View: view}), nil"),
@@ -68,7 +68,7 @@ var mutants = []mutant{
 		{"internal/ledger/ledger.go", "type Ledger struct {", "var blocksApplied int\n\ntype Ledger struct {"},
 		before("internal/ledger/ledger.go", "return l.history.Append(block, outcomes)", "if blocksApplied++; blocksApplied%50 == 0 {\noutcomes = nil\n}"),
 	}},
-	{"a receipt with the wrong path", []patch{before("chain/history.go", "path := make(Hashes, len(proof))", "proof = proof[:len(proof)/2]")}},
+	{"a receipt with the wrong path", []patch{before("chain/tree.go", "path := make(Hashes, len(proof))", "proof = proof[:len(proof)/2]")}},
 	{"a hold that no commit settles", []patch{
 		before("equivocation/holds.go", "h.settled = max(h.settled, view)", "return"),
 		unless("internal/replica/leading.go", "len(r.holds.List()) > 0"),
