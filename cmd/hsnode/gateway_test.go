@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,8 +28,8 @@ func needPrograms(t *testing.T, names ...string) {
 }
 
 // gateway starts one on a free port, and returns its address.
-func (s *site) gateway() (*process, string) {
-	p := s.hsnode("gateway", "--listen", "127.0.0.1:0", "--json")
+func (s *site) gateway(flags ...string) (*process, string) {
+	p := s.hsnode(append([]string{"gateway", "--listen", "127.0.0.1:0", "--json"}, flags...)...)
 	eventually(s.t, "the gateway listens", func() bool { return p.done() || strings.HasSuffix(p.stdout.String(), "\n") })
 	var r gatewayReport
 	p.decode(&r)
@@ -109,6 +112,30 @@ func TestThePythonWorker(t *testing.T) {
 
 	s.write("wrong.token", "wrong")
 	s.spawn("python3", program, "--gateway", address, "--token-file", "wrong.token").exits(1).says("unauthorized")
+}
+
+func TestASecondSignalEndsTheGatewaysCalls(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	must(t, s.startInProcess(1).Stop(0))
+	gateway, address := s.gateway("--timeout", "1h")
+	token, err := os.ReadFile(s.path("net", "admin.token"))
+	must(t, err)
+	conn, err := net.Dial("tcp", address)
+	must(t, err)
+	defer conn.Close()
+	// The interim answer tells that the call has reached its handler.
+	fmt.Fprintf(conn, "POST /v1/claim HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n{}", bytes.TrimSpace(token))
+	_, err = conn.Read(make([]byte, 1))
+	must(t, err)
+
+	gateway.signal(syscall.SIGTERM)
+	gateway.signal(syscall.SIGINT)
+	answer, err := io.ReadAll(conn)
+	if must(t, err); !regexp.MustCompile(`"outcome_unknown".*closed`).Match(answer) {
+		t.Errorf("the call in flight got %q", answer)
+	}
+	gateway.exits(exitDone)
 }
 
 func TestTheGatewayRefusesUnsafeSettings(t *testing.T) {

@@ -19,7 +19,18 @@ type source struct {
 	poll
 }
 
-func (s source) filter() graph.Filter { return graph.Filter{Queue: s.Queue, Graph: s.Graph} }
+func (from source) filter() graph.Filter { return graph.Filter{Queue: from.Queue, Graph: from.Graph} }
+
+// await reports whether a task became ready before the wait was over.
+func (from source) await(s scope) (bool, error) {
+	err := s.client.Await(s.waiting, from.filter())
+	select {
+	case <-s.waiting.Done():
+		return false, nil
+	default:
+		return err == nil, err
+	}
+}
 
 type claimCall struct {
 	source
@@ -72,12 +83,8 @@ func (c *claimCall) run(ctx context.Context, s scope) (any, error) {
 			case <-s.waiting.Done():
 			}
 		}
-		err = s.client.Await(s.waiting, c.filter())
-		if s.waiting.Err() != nil {
-			return got, nil
-		}
-		if err != nil {
-			return nil, err
+		if ready, err := c.await(s); !ready {
+			return got, err
 		}
 	}
 }
@@ -87,9 +94,6 @@ type claimableCall struct{ source }
 func (c *claimableCall) check() error { return cmp.Or(need("wait", c.Wait), c.poll.check()) }
 
 func (c *claimableCall) run(_ context.Context, s scope) (any, error) {
-	err := s.client.Await(s.waiting, c.filter())
-	if err != nil && s.waiting.Err() == nil {
-		return nil, err
-	}
-	return graph.Claimable{Any: err == nil}, nil
+	ready, err := c.await(s)
+	return graph.Claimable{Any: ready}, err
 }

@@ -104,7 +104,7 @@ type packedAnswer struct {
 }
 
 // run makes the calls at once, which is what has the client sign them together.
-func (p *packCall) run(ctx context.Context, s scope) (any, error) {
+func (p *packCall) run(ctx context.Context, s scope) (any, error) { //nolint:unparam // it is a call
 	answers := make([]packedAnswer, len(p.calls))
 	var running sync.WaitGroup
 	for i, c := range p.calls {

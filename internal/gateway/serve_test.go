@@ -180,7 +180,8 @@ func TestEveryRouteAndMountIsGuarded(t *testing.T) {
 	status := func(method, path string, headers ...string) int {
 		q := r.request(t.Context(), method, "", nil, headers...)
 		q.URL.Path, q.Host = path, q.Header.Get("Host")
-		answer := must(r.http.Do(q))(t)
+		answer, err := r.http.Do(q)
+		check(t, err)
 		defer answer.Body.Close()
 		return answer.StatusCode
 	}

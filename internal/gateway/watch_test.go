@@ -33,9 +33,9 @@ func parseEvents(stream string) (events []event) {
 	return events
 }
 
-// open starts a watch, and returns its stream once that has begun.
-func (r *rig) open(ctx context.Context, name string, headers ...string) *bufio.Reader {
-	answer := must(r.http.Do(r.request(ctx, get, withQuery("watch", "graph", name), nil, headers...)))(r.t) //nolint:bodyclose // the cleanup does
+// open starts a watch of the graph "g", and returns its stream once that has begun.
+func (r *rig) open(ctx context.Context, headers ...string) *bufio.Reader {
+	answer := must(r.http.Do(r.request(ctx, get, withQuery("watch", "graph", "g"), nil, headers...)))(r.t) //nolint:bodyclose // the cleanup does
 	r.t.Cleanup(func() { answer.Body.Close() })
 	if answer.StatusCode != http.StatusOK {
 		r.t.Fatalf("the watch has status %d", answer.StatusCode)
@@ -51,7 +51,7 @@ func TestAWatchResumesOnAnotherGatewayWithoutGaps(t *testing.T) {
 		ids[i] = fmt.Sprint(i)
 	}
 	r.submit("g", ids...)
-	stream, seen := r.open(t.Context(), "g"), ""
+	stream, seen := r.open(t.Context()), ""
 	for len(parseEvents(seen)) < 10 {
 		seen += must(stream.ReadString('\n'))(t)
 	}
@@ -64,7 +64,7 @@ func TestAWatchResumesOnAnotherGatewayWithoutGaps(t *testing.T) {
 	}
 
 	r = serve(t, r.net)
-	resumed := r.open(t.Context(), "g", "Last-Event-ID", events[len(events)-1].id)
+	resumed := r.open(t.Context(), "Last-Event-ID", events[len(events)-1].id)
 	r.post("cancel", object{"graph": "g"}).is("state", "cancelled")
 	events = append(events, parseEvents(string(must(io.ReadAll(resumed))(t)))...)
 	whole := parseEvents(r.get("watch", "graph", "g").text)
@@ -95,12 +95,12 @@ func TestAWatchEndsWithItsReaderOrWithAProblem(t *testing.T) {
 	r := newRig(t)
 	r.submit("g", "a")
 	ctx, hangUp := context.WithCancel(t.Context())
-	r.open(ctx, "g")
+	r.open(ctx)
 	r.waiting(1)
 	hangUp()
 	r.waiting(0)
 
-	stream := r.open(t.Context(), "g")
+	stream := r.open(t.Context())
 	r.client.Close()
 	events := parseEvents(string(must(io.ReadAll(stream))(t)))
 	if last := events[len(events)-1]; last.kind != "problem" || matches("Failure", last.data) != nil {
