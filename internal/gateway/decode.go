@@ -91,17 +91,18 @@ func expected(t reflect.Type) string {
 // decodeBody reads a call from JSON. No body is as good as {}.
 func decodeBody(body []byte, c call) error {
 	text, err := textfile.UTF8(body)
+	pack, isPack := c.(*packCall)
 	switch {
 	case err != nil:
 		return badRequest("the body is not UTF-8: send other bytes in base64")
-	case len(bytes.TrimSpace(text)) == 0:
+	case len(bytes.TrimSpace(text)) == 0 && !isPack:
 		return nil
 	case hasLoneSurrogate(text):
 		return badRequest(`a string has half of a \uD800 to \uDFFF pair, which is no character: send such data in base64`)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if pack, ok := c.(*packCall); ok {
+	if isPack {
 		err = pack.decode(decoder)
 	} else {
 		err = decodeCall(decoder, c)

@@ -65,6 +65,7 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 		{"POST add?graph=g", `{"tasks": [{"id": "b", "after": ["x"]}]}`, 422, "unknown_parent", `"x"`},
 		{"POST rerun", `{"graph": "g"}`, 409, "wrong_state", ""},
 		{"POST agent/add", `{"name": "w", "proof": "x"}`, 400, "bad_request", "agent prove"},
+		{"POST pack", "", 400, "bad_request", "looks like"},
 		{"POST pack", `[]`, 400, "bad_request", "looks like"},
 		{"POST pack", `{"calls": [{}]}`, 400, "bad_request", "calls[0]"},
 		{"POST pack", `{"calls": [{"claim": {}, "cancel": {"graph": "g"}}]}`, 400, "bad_request", "one key"},

@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 )
 
@@ -19,15 +21,17 @@ type statusView struct {
 }
 
 func (*statusCall) run(ctx context.Context, s scope) (any, error) {
-	set, err := s.client.Cluster().Set()
+	cluster := s.client.Cluster()
+	set, err := cluster.Set()
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, statusPatience, noAnswer(statusPatience))
 	defer cancel()
 	v := statusView{Validators: s.client.Status(ctx), Quorum: set.Quorum()}
-	for _, validator := range v.Validators {
-		if validator.Ready && validator.Role == client.RoleValidator {
+	for _, member := range v.Validators {
+		// Followers count for no quorum, whatever they say of themselves.
+		if member.Ready && slices.ContainsFunc(cluster.Validators, func(v chain.Validator) bool { return v.Name == member.Name }) {
 			v.Ready++
 		}
 	}

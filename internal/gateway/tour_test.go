@@ -83,6 +83,7 @@ func tourProofs(r *rig) {
 	r.post("verify", forged).fails(http.StatusUnprocessableEntity, "unproven", "not in its block")
 	r.post("verify", "{}").fails(http.StatusBadRequest, "bad_request", "not a receipt")
 	r.get("status").is("quorum", 3).is("validators.#", 4)
+	eventually(r.t, "all count as ready", func() bool { return r.get("status").at("ready") == 4.0 })
 }
 
 func tourAgents(r *rig) {
