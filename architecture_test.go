@@ -29,14 +29,15 @@ var layers = [][]string{
 	{"internal/replica"},
 	{"internal/rpc"},
 	{"client"},
-	{"internal/store", "internal/server", "internal/home", "internal/gateway"},
+	{"internal/store", "internal/memdisk"},
+	{"internal/server", "internal/home", "internal/gateway"},
 	{"."},
 	{"internal/localnet"},
 }
 
 var pure = []string{
 	"qc", "chain", "graph", "registry", "membership", "pacemaker", "equivocation", "buffer", "consensus", "applier",
-	"internal/ledger", "internal/message", "internal/replica", "internal/snapshot",
+	"internal/ledger", "internal/message", "internal/replica", "internal/snapshot", "internal/memdisk",
 }
 
 // inspect visits every node of a package's source, but for its tests.

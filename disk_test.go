@@ -2,7 +2,6 @@ package hotgraph
 
 import (
 	"context"
-	"path/filepath"
 	"testing"
 
 	"github.com/hotgraph/hotgraph/chain"
@@ -16,7 +15,7 @@ func writer(t *testing.T) *Node {
 	n := &Node{effects: make(chan replica.Effects, effectQueue), finals: make(chan replica.Final), peers: newPeers(1)}
 	n.life, n.stop = context.WithCancel(t.Context())
 	var err error
-	if n.store, err = store.Open(filepath.Join(t.TempDir(), "state.db"), store.Identity{}); err != nil {
+	if n.store, err = store.Open(t.TempDir(), [32]byte{}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { n.store.Close() })

@@ -46,7 +46,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	me := v.Cluster.Validators[n.self]
-	if n.store, err = store.Open(v.StorePath, store.Identity{Cluster: n.set.Cluster, Digest: n.set.Digest, Key: me.Key}); err != nil {
+	if n.store, err = store.Open(config.Dir, n.set.Cluster); err != nil {
 		return nil, err
 	}
 	opened = append(opened, n.store)

@@ -13,6 +13,7 @@ import (
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/durable"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
+	"github.com/hotgraph/hotgraph/internal/store"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -54,6 +55,7 @@ func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error 
 		})
 		files = append(files,
 			file{filepath.Join(name, keyFile), keyfile.Encode(keyfile.Validator, seed), 0o600},
+			file{filepath.Join(name, store.MarkFile), store.NewMark(), 0o600},
 			file{filepath.Join(name, settingsFile), settingsText(address), 0o644})
 	}
 	for i, v := range cluster.Validators {

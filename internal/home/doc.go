@@ -7,5 +7,6 @@
 //	node0/settings.toml   one validator's local settings
 //	node0/validator.key   its keys
 //	node0/validator-2.key its next keys, after a re-key
+//	node0/signing.mark    how far its state has come
 //	node0/data/           its state
 package home

@@ -6,12 +6,15 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/memdisk"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
 // A disk implements [replica.Disk] in memory.
 type disk struct {
+	memdisk.Disk // for snapshots
+
 	saved   replica.Saved
 	log     chain.Blocks
 	commits map[uint64]*qc.Certificate

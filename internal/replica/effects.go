@@ -64,7 +64,7 @@ type Applied struct {
 //   - *chain.Handover, which starts the next epoch. It cuts off the log above the epoch's start, and
 //     drops the safety record and all that is open. One for an epoch that is stored already changes nothing.
 //
-// Storing a batch that is final already changes nothing, and nor does dropping it.
+// Storing a batch that is final already makes it open as well, so that pruning spares it. Dropping it leaves it final.
 type Write any
 
 // Finalise appends blocks to the log, with the commit certificate of the last, which is nil only
@@ -78,7 +78,8 @@ type Finalise struct {
 //
 // As a write, it keeps the snapshot and the one before it, and prunes the log up to the height of that one. If it is
 // above the log, it replaces the log and all other snapshots, and the next block to be finalised is its child.
-// One of a height that is kept already replaces that one's certificate. What is open stays.
+// One of a height that is kept already replaces that one's certificate. What is open stays, and a pruned batch
+// that an open block names becomes open. One within the log that newer snapshots have overtaken changes nothing.
 type Snapshot struct {
 	Height uint64
 	Digest qc.Hash

@@ -8,6 +8,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/snapshot"
 	"github.com/hotgraph/hotgraph/pacemaker"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -19,12 +20,16 @@ type Disk interface {
 	Final(height uint64) (*chain.Block, *qc.Certificate, error)
 	// Batch returns an open or a final batch.
 	Batch(digest qc.Hash) (*chain.Batch, error)
+	// Manifest and Chunk return the parts of a snapshot whose file is held, whether or not it is kept.
+	Manifest(digest qc.Hash) (*snapshot.Manifest, error)
+	Chunk(digest qc.Hash, index int) ([]byte, error)
 }
 
 // Saved is all on a disk but the log itself.
 type Saved struct {
 	State    *consensus.State         // nil until something is signed
 	Height   uint64                   // of the log, or of the last snapshot if that is higher
+	Oldest   uint64                   // the lowest height that is not pruned: Height+1 if the log is empty
 	Blocks   chain.Blocks             // open
 	Batches  []*chain.Batch           // open
 	Evidence []*equivocation.Evidence // of all epochs

@@ -7,12 +7,15 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/memdisk"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
 // A disk holds what outlasts a crash. It implements [replica.Disk].
 type disk struct {
+	memdisk.Disk // for snapshots
+
 	saved   replica.Saved
 	log     []logEntry
 	batches map[qc.Hash]*chain.Batch // the final ones

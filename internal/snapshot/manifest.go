@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"crypto/sha256"
+	"fmt"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
@@ -29,6 +30,19 @@ func (m *Manifest) Digest() qc.Hash { return sha256.Sum256(m.encode()) }
 
 // Sum returns the hash under which a manifest lists a chunk.
 func Sum(chunk []byte) qc.Hash { return sha256.Sum256(chunk) }
+
+// Check returns an error unless chunk is the one that m lists at index, and has the size that its place demands.
+func (m *Manifest) Check(index int, chunk []byte) error {
+	switch size := len(chunk); {
+	case index < 0 || index >= len(m.Chunks):
+		return fmt.Errorf("a snapshot of %d chunks has no chunk %d", len(m.Chunks), index)
+	case size == 0 || size > ChunkBytes || size < ChunkBytes && index < len(m.Chunks)-1:
+		return fmt.Errorf("chunk %d of %d cannot have %d bytes", index, len(m.Chunks), size)
+	case Sum(chunk) != m.Chunks[index]:
+		return fmt.Errorf("chunk %d is not the one that the manifest lists", index)
+	}
+	return nil
+}
 
 // MarshalBinary implements [encoding.BinaryMarshaler].
 func (m *Manifest) MarshalBinary() ([]byte, error) { return m.encode(), nil }

@@ -80,6 +80,6 @@ func BenchmarkOpen(b *testing.B) {
 	s := newVoter(1, 100).fill(b, 100_000)
 	must(b, s.Close())
 	for b.Loop() {
-		must(b, open(b, s.path).Close())
+		must(b, open(b, s.dir()).Close())
 	}
 }

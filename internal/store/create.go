@@ -9,24 +9,26 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/durable"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
-// draftMark follows the file's name in the name of a file that is being created.
-const draftMark = ".draft-"
+// draftPrefix starts the name of whatever is not complete yet, or is being deleted.
+const draftPrefix = "draft-"
 
 // create gives path to a file only once that is complete and durable.
-func create(path string, id Identity) error {
+func create(path string, cluster qc.Hash, h *head) error {
 	folder := filepath.Dir(path)
 	if err := makeFolder(folder); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(folder, filepath.Base(path)+draftMark)
+	draft, err := os.CreateTemp(folder, draftPrefix)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }() // or else the next start removes it
-	if err := errors.Join(draft.Close(), initialise(draft.Name(), id)); err != nil {
+	if err := errors.Join(draft.Close(), initialise(draft.Name(), cluster, h, nil)); err != nil {
 		return err
 	}
 	// Unlike a rename, a link cannot replace the file of a process that started at the same moment.
@@ -37,7 +39,11 @@ func create(path string, id Identity) error {
 	return err
 }
 
-func initialise(path string, id Identity) error {
+// firstTransaction is the number of the one that initialises a file. bbolt's empty meta pages take 0 and 1.
+const firstTransaction = 2
+
+// initialise gives an empty file its head, and its first epoch unless that is nil.
+func initialise(path string, cluster qc.Hash, h *head, first *chain.Handover) error {
 	db, err := openBolt(path, bolt.Options{})
 	if err != nil {
 		return err
@@ -49,10 +55,13 @@ func initialise(path string, id Identity) error {
 			}
 		}
 		r, err := openRecords(tx)
+		if err == nil && first != nil {
+			err = r.addEpoch(h, first)
+		}
 		if err != nil {
 			return err
 		}
-		return errors.Join(r.put(identityKey, id.encode(version)), r.putHead(new(head)))
+		return errors.Join(r.put(identityKey, encodeIdentity(version, cluster)), r.putHead(h))
 	})
 	return errors.Join(err, db.Close())
 }
@@ -72,17 +81,13 @@ func makeFolder(folder string) error {
 	return durable.Sync(parent)
 }
 
-// settleFolder removes the drafts of interrupted starts, and makes the file's name durable.
-func settleFolder(path string) error {
-	folder := filepath.Dir(path)
+// removeDrafts removes what interrupted work has left in a folder under names that start with prefix.
+func removeDrafts(folder, prefix string) error {
 	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), filepath.Base(path)+draftMark) {
-			_ = os.Remove(filepath.Join(folder, entry.Name())) // one that stays does no harm
+		if strings.HasPrefix(entry.Name(), prefix) {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // one that stays does no harm
 		}
 	}
-	return durable.Sync(folder)
+	return err
 }

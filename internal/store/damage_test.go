@@ -10,13 +10,15 @@ import (
 	"slices"
 	"testing"
 
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// filled returns a model and the pages of a file that agrees with it.
-func filled(t testing.TB, transactions int) (*model, []byte) {
+// filled returns a model, the path of a closed file that agrees with it, and that file's pages.
+func filled(t testing.TB, transactions int) (*model, string, []byte) {
 	m, s := newModel(7), fresh(t)
 	m.write(t, s, transactions)
 	must(t, s.Close())
@@ -24,14 +26,12 @@ func filled(t testing.TB, transactions int) (*model, []byte) {
 	must(t, err)
 	meta, err := newestMeta(bytes.NewReader(data))
 	must(t, err)
-	return m, data[:native.Uint64(meta[metaPages:])*pageSize]
+	data = data[:native.Uint64(meta[metaPages:])*pageSize]
+	must(t, os.WriteFile(s.path, data, 0o600))
+	return m, s.path, data
 }
 
-func fileOf(t testing.TB, data []byte) string {
-	path := filepath.Join(t.TempDir(), "state.db")
-	must(t, os.WriteFile(path, data, 0o600))
-	return path
-}
+func folderOf(path string) string { return filepath.Dir(filepath.Dir(path)) }
 
 func overwrite(t testing.TB, path string, at int, data ...byte) {
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -43,7 +43,7 @@ func overwrite(t testing.TB, path string, at int, data ...byte) {
 // notices reports whether damage was reported. Any other error, or a wrong answer, fails the test.
 func notices(t testing.TB, m *model, path string) bool {
 	t.Helper()
-	s, err := Open(path, identity)
+	s, err := OpenReadOnly(folderOf(path))
 	if err != nil {
 		wantError(t, err, ErrDamaged, "must not sign")
 		return true
@@ -53,8 +53,8 @@ func notices(t testing.TB, m *model, path string) bool {
 }
 
 func TestFlippedBits(t *testing.T) {
-	m, data := filled(t, 16)
-	path, noticed := fileOf(t, data), 0
+	m, path, data := filled(t, 16)
+	noticed := 0
 	const flips = 600
 	for range flips {
 		// Most flips land among the headers and elements at a page's start.
@@ -71,8 +71,8 @@ func TestFlippedBits(t *testing.T) {
 }
 
 func TestMisplacedPages(t *testing.T) {
-	m, data := filled(t, 8)
-	path, noticed := fileOf(t, data), 0
+	m, path, data := filled(t, 8)
+	noticed := 0
 	for at := 0; at < len(data); at += pageSize {
 		other := 2*pageSize + m.IntN(len(data)/pageSize-2)*pageSize
 		for _, page := range [][]byte{make([]byte, pageSize), slices.Concat(data[at:at+8], data[other+8:other+pageSize])} {
@@ -89,24 +89,28 @@ func TestMisplacedPages(t *testing.T) {
 }
 
 func TestCutTail(t *testing.T) {
-	m, data := filled(t, 8)
-	path := fileOf(t, data)
+	m, path, data := filled(t, 8)
 	for size := len(data); size > 0; {
 		size = max(0, size-1-m.IntN(2*pageSize))
 		must(t, os.Truncate(path, int64(size)))
-		_, err := Open(path, identity)
+		_, err := Open(folderOf(path), cluster)
 		wantError(t, err, ErrDamaged, "cut short")
 	}
 }
 
 func TestEitherMetaPageIsNeeded(t *testing.T) {
-	_, data := filled(t, 2)
 	for id := range 2 {
-		path, at := fileOf(t, data), id*pageSize+metaTransaction
+		_, path, data := filled(t, 2)
+		at := id*pageSize + metaTransaction
 		overwrite(t, path, at, ^data[at])
-		_, err := Open(path, identity)
+		_, err := Open(folderOf(path), cluster)
 		wantError(t, err, ErrDamaged, fmt.Sprint("meta page ", id))
 	}
+}
+
+// tamper commits a change without a new head.
+func (s *Store) tamper(change func(records) error) error {
+	return s.transact(true, func(tx *bolt.Tx, r records) error { return errors.Join(change(r), tx.Commit()) })
 }
 
 func TestSafetyRecordIsNeeded(t *testing.T) {
@@ -115,22 +119,22 @@ func TestSafetyRecordIsNeeded(t *testing.T) {
 		"safety record is of transaction": func(records) error { return nil },
 	} {
 		s := fresh(t)
-		must(t, s.update(change))
+		must(t, s.tamper(change))
 		must(t, s.Close())
-		_, err := Open(s.path, identity)
+		_, err := Open(s.dir(), cluster)
 		wantError(t, err, ErrDamaged, words)
 	}
 }
 
 func TestDamagedIndexKeyIsNoMiss(t *testing.T) {
-	m, data := filled(t, 30)
-	s := open(t, fileOf(t, data))
+	s, v := fresh(t), newVoter(40, 1)
+	must(t, s.Write(v.votes(3)))
 	rename := func(from, to qc.Hash) {
-		must(t, s.update(func(r records) error {
+		must(t, s.tamper(func(r records) error {
 			return errors.Join(r.index.Put(to[:], bytes.Clone(r.index.Get(from[:]))), r.index.Delete(from[:]))
 		}))
 	}
-	for digest := range m.isFinal {
+	for _, digest := range v.last.Batches {
 		// The last bit leaves the keys in order, so the pages are well formed.
 		other := digest
 		other[hashSize-1] ^= 1
@@ -162,13 +166,14 @@ func TestDamageWhileOpen(t *testing.T) {
 
 // FuzzPages patches a sound file, as one made from nothing would stop at the meta pages' checksums.
 func FuzzPages(f *testing.F) {
-	m, data := filled(f, 8)
+	m, path, data := filled(f, 8)
 	for at := 0; at < len(data); at += 5 * pageSize {
 		f.Add(uint32(at+10), []byte{0xff, 0xff})
 	}
 	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
 		patched := bytes.Clone(data)
 		copy(patched[at%uint32(len(data)):], patch)
-		notices(t, m, fileOf(t, patched))
+		must(t, os.WriteFile(path, patched, 0o600))
+		notices(t, m, path)
 	})
 }

@@ -1,5 +1,8 @@
-// Package store owns a validator's durable state: one bbolt file that holds its safety
-// record, its log, its open blocks and batches, and its evidence.
+// Package store owns a validator's durable state. In the validator's folder:
+//
+//	data/state.db                 one bbolt file: the safety record, the log, what is open, epochs and evidence
+//	data/snapshot-HEIGHT-DIGEST   the kept snapshots, and at most two candidates
+//	signing.mark                  the data's id and last transaction, which give away data that is missing or old
 //
 // It verifies no signature and decides nothing, not even which writes share a transaction.
 //
@@ -7,14 +10,15 @@
 //
 // The log bucket is in the order of writing, so a vote dirties one path through it:
 //
-//	"a"                  the format version and the [Identity]
+//	"a"                  the format version and the cluster's id
 //	"e" number           a piece of evidence
+//	"h" number           a handover
 //	"l" height           a final block, and its commit certificate if it has its own
 //	"l" height digest    a batch that was first saved when the log had that height
-//	"z"                  the head: the safety record, the log's height and what is open
+//	"z"                  the head: the safety record, the log's bounds, its snapshots and what is open
 //
-// The index bucket maps a batch's digest to the height in its key. Finalising a batch
-// only takes it off the head's list.
+// The index bucket maps a batch's digest to the height in its key, and to the last height that
+// names it. Pruning hides heights at once, and later transactions each delete a few.
 //
 // # Damage
 //

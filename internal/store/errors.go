@@ -11,14 +11,15 @@ var (
 	ErrLocked = errors.New("in use by another process")
 	// ErrDamaged means that the file does not hold what was written to it.
 	ErrDamaged = errors.New("damaged")
-	// ErrIdentity means that the file was made for another [Identity].
-	ErrIdentity = errors.New("not this validator's data")
+	// ErrIdentity means that the file was made for another cluster.
+	ErrIdentity = errors.New("not this cluster's data")
 	// ErrVersion means that the file has a format that this program does not read.
 	ErrVersion = errors.New("unknown format")
 )
 
 func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; the validator must not sign from this file, which may have lost a vote",
+	return fmt.Errorf("%w: %s; the validator must not sign from this file, which may have lost a vote: "+
+		"move the data folder aside and start again, and it fetches its state from its peers and signs again once that is safe; or use hsnode restore",
 		ErrDamaged, fmt.Sprintf(format, args...))
 }
 

@@ -4,41 +4,97 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"math/bits"
 	"os"
+	"path/filepath"
 	"runtime"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/hotgraph/hotgraph/internal/durable"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
-// lockWait lets a process that is exiting release the file.
-const lockWait = 250 * time.Millisecond
+// DataFolder is the folder, in a validator's own, that holds all its state but the mark.
+const DataFolder = "data"
 
-// Open opens the file at path, and first creates it and its folder if they do not exist.
+const (
+	databaseFile = "state.db"
+	// lockWait lets a process that is exiting release the file.
+	lockWait = 250 * time.Millisecond
+)
+
+// Open opens the state in a validator's folder, and first creates it if there is none. If the
+// state may lack something that the key has signed, it is marked as lost: see [Store.LostBecause].
 // Its errors include [ErrLocked], [ErrDamaged], [ErrIdentity] and [ErrVersion].
-func Open(path string, id Identity) (*Store, error) {
-	db, err := openFile(path, id)
+func Open(dir string, cluster qc.Hash) (*Store, error) {
+	path, markPath := filepath.Join(dir, DataFolder, databaseFile), filepath.Join(dir, MarkFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		m, err := readMark(markPath)
+		if err == nil {
+			err = create(path, cluster, m.firstHead(cluster))
+		}
+		if err != nil {
+			return nil, inFile(path, fmt.Errorf("cannot create it: %w", err))
+		}
+	}
+	s, err := load(path, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.start(cluster, markPath); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// OpenReadOnly opens the state of a validator that is stopped, whatever its cluster.
+// It changes no file, and does not look at the mark.
+func OpenReadOnly(dir string) (*Store, error) {
+	return load(filepath.Join(dir, DataFolder, databaseFile), true)
+}
+
+func (s *Store) start(cluster qc.Hash, markPath string) error {
+	if err := s.belongsTo(cluster); err != nil {
+		return err
+	}
+	// A process that was killed may have left its last vote, or a file's name, in the kernel's cache only.
+	folder := s.files.folder
+	if err := errors.Join(s.db.Sync(), removeDrafts(folder, draftPrefix), durable.Sync(folder), durable.Sync(filepath.Dir(folder))); err != nil {
+		return inFile(s.path, err)
+	}
+	if err := s.meetMark(markPath); err != nil {
+		return err
+	}
+	s.files.tidy(s.last.Load().snapshots())
+	return nil
+}
+
+// load opens a file that exists, and writes nothing.
+func load(path string, readOnly bool) (*Store, error) {
+	db, err := openFile(path, readOnly)
 	if err != nil {
 		return nil, inFile(path, err)
 	}
-	s := &Store{path: path, db: db}
+	s := &Store{path: path, db: db, files: files{folder: filepath.Dir(path)}}
 	err = s.view(func(r records) error {
 		record, err := r.get("the identity record", identityKey)
 		if err != nil {
 			return err
 		}
-		if err := id.check(record); err != nil {
+		if s.cluster, err = decodeIdentity(record); err != nil {
 			return err
 		}
 		s.committed.Store(r.transaction)
-		_, err = r.head()
+		h, err := r.head()
+		s.last.Store(h)
 		return err
 	})
 	if err == nil {
-		// A process that was killed may have left its last vote, or the file's name, in the kernel's cache only.
-		err = inFile(path, errors.Join(db.Sync(), settleFolder(path)))
+		err = s.files.scan()
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -46,13 +102,9 @@ func Open(path string, id Identity) (*Store, error) {
 	return s, nil
 }
 
-func openFile(path string, id Identity) (*bolt.DB, error) {
+func openFile(path string, readOnly bool) (*bolt.DB, error) {
 	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		if err := create(path, id); err != nil {
-			return nil, fmt.Errorf("cannot create it: %w", err)
-		}
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
@@ -65,10 +117,10 @@ func openFile(path string, id Identity) (*bolt.DB, error) {
 	}
 	// The free list is written with each transaction. Without it bbolt rebuilds the list
 	// on a goroutine of its own, where a panic over a bad page cannot be caught.
-	options := bolt.Options{FreelistType: bolt.FreelistMapType}
+	options := bolt.Options{FreelistType: bolt.FreelistMapType, ReadOnly: readOnly}
 	if bits.UintSize == 64 && runtime.GOOS != "windows" {
-		// Mapping anew waits for all readers. On Windows the mapping would size the file.
-		options.InitialMmapSize = 1 << 30
+		// Mapping anew waits for all readers, such as a backup. On Windows the mapping would size the file.
+		options.InitialMmapSize = min(16<<30, math.MaxInt)
 	}
 	return openBolt(path, options)
 }

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 func TestCreatesPrivateFolderAndFile(t *testing.T) {
@@ -15,8 +17,8 @@ func TestCreatesPrivateFolderAndFile(t *testing.T) {
 		t.Skip("Windows has no permission bits")
 	}
 	top := filepath.Join(t.TempDir(), "a")
-	s := open(t, filepath.Join(top, "b", "state.db"))
-	for path, want := range map[string]fs.FileMode{top: 0o700, filepath.Dir(s.path): 0o700, s.path: 0o600} {
+	s := open(t, top)
+	for path, want := range map[string]fs.FileMode{top: 0o700, filepath.Dir(s.path): 0o700, s.path: 0o600, filepath.Join(top, MarkFile): 0o600} {
 		info, err := os.Stat(path)
 		must(t, err)
 		if got := info.Mode().Perm(); got != want {
@@ -25,34 +27,22 @@ func TestCreatesPrivateFolderAndFile(t *testing.T) {
 	}
 }
 
-func TestInterruptedFirstStart(t *testing.T) {
-	folder := t.TempDir()
-	path := filepath.Join(folder, "state.db")
-	must(t, os.WriteFile(path+draftMark+"1", []byte("half a page"), 0o600))
-	must(t, newModel(0).compare(t, open(t, path)))
-	entries, err := os.ReadDir(folder)
-	must(t, err)
-	if len(entries) != 1 {
-		t.Fatalf("the folder holds %v, want the file alone", entries)
-	}
-}
-
 func TestLocked(t *testing.T) {
 	s := fresh(t)
-	_, err := Open(s.path, identity)
+	_, err := Open(s.dir(), cluster)
 	wantError(t, err, ErrLocked, "state.db")
 	must(t, s.Close())
-	open(t, s.path)
+	open(t, s.dir())
 }
 
 func TestFirstStartsRace(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "data", "state.db")
+	dir := newFolder(t)
 	var stores [4]*Store
 	var starts sync.WaitGroup
 	for i := range stores {
 		starts.Go(func() {
 			var err error
-			if stores[i], err = Open(path, identity); err != nil && !errors.Is(err, ErrLocked) {
+			if stores[i], err = Open(dir, cluster); err != nil && !errors.Is(err, ErrLocked) {
 				t.Error(err)
 			}
 		})
@@ -68,34 +58,28 @@ func TestFirstStartsRace(t *testing.T) {
 	if opened > 1 {
 		t.Fatalf("the file was open %d times at once", opened)
 	}
-	open(t, path)
+	wantLost(t, open(t, dir), "")
 }
 
-func TestRefusesAnotherIdentity(t *testing.T) {
+func TestRefusesAnotherCluster(t *testing.T) {
 	s := fresh(t)
 	must(t, s.Close())
-	for words, change := range map[string]func(*Identity){
-		"another cluster":         func(id *Identity) { id.Cluster[0]++; id.Digest[0]++ },
-		"cluster file was edited": func(id *Identity) { id.Digest[0]++ },
-		"another validator":       func(id *Identity) { id.Key = []byte("another key") },
-	} {
-		other := identity
-		change(&other)
-		_, err := Open(s.path, other)
-		wantError(t, err, ErrIdentity, words)
-	}
-	open(t, s.path)
+	_, err := Open(s.dir(), qc.Hash{9})
+	wantError(t, err, ErrIdentity, "another cluster")
+	wantLost(t, open(t, s.dir()), "")
 }
 
 func TestRefusesNewerVersion(t *testing.T) {
 	s := fresh(t)
-	must(t, s.update(func(r records) error { return r.put(identityKey, identity.encode(version+1)) }))
+	must(t, s.tamper(func(r records) error { return r.put(identityKey, encodeIdentity(version+1, cluster)) }))
 	must(t, s.Close())
-	_, err := Open(s.path, identity)
+	_, err := Open(s.dir(), cluster)
 	wantError(t, err, ErrVersion, "version 2")
 }
 
 func TestRefusesAFolder(t *testing.T) {
-	_, err := Open(t.TempDir(), identity)
+	dir := newFolder(t)
+	must(t, os.MkdirAll(filepath.Join(dir, DataFolder, databaseFile), 0o700))
+	_, err := Open(dir, cluster)
 	wantError(t, err, nil, "not a regular file")
 }

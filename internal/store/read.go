@@ -28,13 +28,14 @@ func (r records) saved() (replica.Saved, error) {
 		return replica.Saved{}, err
 	}
 	slices.SortStableFunc(h.Blocks, func(a, b *chain.Block) int { return cmp.Compare(a.Height, b.Height) })
-	saved := replica.Saved{State: h.State, Height: h.Height, Blocks: h.Blocks, Fork: h.Fork}
+	saved := replica.Saved{
+		State: h.State, Height: h.Height, Oldest: h.Pruned + 1, Blocks: h.Blocks, Fork: h.Fork, Snapshots: h.snapshots(), Lost: h.Lost != "",
+	}
+	if saved.Epochs, err = r.epochs(h); err != nil {
+		return replica.Saved{}, err
+	}
 	for _, digest := range h.Batches {
-		data, err := r.openBatch(digest)
-		if err != nil {
-			return replica.Saved{}, err
-		}
-		batch, err := parseBatch(digest, data)
+		batch, err := r.neededBatch(digest)
 		if err != nil {
 			return replica.Saved{}, err
 		}
@@ -54,15 +55,11 @@ func (r records) saved() (replica.Saved, error) {
 func (s *Store) Final(height uint64) (*chain.Block, *qc.Certificate, error) {
 	var entry final
 	err := s.view(func(r records) error {
-		missing := r.unpack("a final block", finalKey(height), &entry)
-		if missing == nil {
-			return nil
-		}
 		h, err := r.head()
-		if err != nil || height == 0 || height > h.Height {
-			return err
+		if err == nil && height > h.Pruned && height <= h.Height {
+			entry, err = r.final(height)
 		}
-		return missing
+		return err
 	})
 	if err != nil {
 		return nil, nil, err
@@ -74,9 +71,13 @@ func (s *Store) Final(height uint64) (*chain.Block, *qc.Certificate, error) {
 func (s *Store) Batch(digest qc.Hash) (*chain.Batch, error) {
 	var data []byte
 	err := s.view(func(r records) error {
-		key, err := r.locate(digest)
-		if key != nil {
-			data, err = r.get("a batch", key)
+		p, err := r.locate(digest)
+		if p == nil {
+			return err
+		}
+		h, err := r.head()
+		if err == nil && h.holds(digest, p) {
+			data, err = r.get("a batch", batchKey(p.saved, digest))
 		}
 		return err
 	})
@@ -88,21 +89,39 @@ func (s *Store) Batch(digest qc.Hash) (*chain.Batch, error) {
 	return batch, inFile(s.path, err)
 }
 
-// locateOpen returns the key of a batch that the head lists.
-func (r records) locateOpen(digest qc.Hash) ([]byte, error) {
-	key, err := r.locate(digest)
-	if key == nil && err == nil {
-		err = damaged("open batch %s is missing", digest.Short())
+// neededBatch returns a batch that must exist.
+func (r records) neededBatch(digest qc.Hash) (*chain.Batch, error) {
+	p, err := r.locate(digest)
+	if p == nil {
+		return nil, cmp.Or(err, missingBatch(digest))
 	}
-	return key, err
-}
-
-func (r records) openBatch(digest qc.Hash) ([]byte, error) {
-	key, err := r.locateOpen(digest)
+	data, err := r.get("a batch", batchKey(p.saved, digest))
 	if err != nil {
 		return nil, err
 	}
-	return r.get("an open batch", key)
+	return parseBatch(digest, data)
+}
+
+func missingBatch(digest qc.Hash) error { return damaged("batch %s is missing", digest.Short()) }
+
+func (r records) final(height uint64) (entry final, err error) {
+	err = r.unpack("a final block", finalKey(height), &entry)
+	return entry, err
+}
+
+func (r records) epochs(h *head) (lineage chain.Lineage, err error) {
+	for number := range h.Epochs {
+		data, err := r.get("an epoch", epochKey(number))
+		if err != nil {
+			return nil, err
+		}
+		handover := new(chain.Handover)
+		if err := handover.UnmarshalBinary(data); err != nil {
+			return nil, damaged("an epoch cannot be decoded: %v", err)
+		}
+		lineage = append(lineage, handover)
+	}
+	return lineage, nil
 }
 
 func parseBatch(digest qc.Hash, data []byte) (*chain.Batch, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/pack"
+	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -26,21 +27,41 @@ var (
 func evidenceKey(number uint64) []byte { return binary.BigEndian.AppendUint64([]byte("e"), number) }
 func finalKey(height uint64) []byte    { return binary.BigEndian.AppendUint64([]byte("l"), height) }
 
-// batchKey takes the height as the index holds it.
-func batchKey(height []byte, digest qc.Hash) []byte {
-	return slices.Concat([]byte("l"), height, digest[:])
-}
+func epochKey(number uint64) []byte { return binary.BigEndian.AppendUint64([]byte("h"), number) }
+
+func batchKey(height uint64, digest qc.Hash) []byte { return append(finalKey(height), digest[:]...) }
 
 // head is rewritten by every transaction, and is there from the first.
 type head struct {
 	// Transaction wrote this head. It tells the head from an older one on a page that the disk failed to overwrite.
 	Transaction uint64
-	State       *consensus.State // nil says that nothing was signed
-	Height      uint64
-	Blocks      chain.Blocks
-	Batches     digests
-	Evidence    uint64 // how many pieces
-	Fork        *equivocation.Fork
+	// ID ties the file to a mark. It changes whenever Open finds that the two disagree.
+	ID qc.Hash
+	// Lost is why State may lack something that was signed, or empty.
+	Lost     string
+	State    *consensus.State // nil says that nothing was signed
+	Height   uint64
+	Blocks   chain.Blocks
+	Batches  digests
+	Evidence uint64 // how many pieces
+	Fork     *equivocation.Fork
+	Epochs   uint64 // how many handovers
+	Epoch    uint64 // that the last of them starts
+	// Older and Newer are the kept snapshots. Newer is the first to be set.
+	Older, Newer *replica.Snapshot
+	// Blocks up to Pruned read as absent, and those up to Swept are deleted.
+	Pruned, Swept uint64
+	// Overswept is what sweeping has deleted beyond its allowance, as it takes whole blocks.
+	Overswept uint64
+}
+
+func (h *head) snapshots() (kept []replica.Snapshot) {
+	for _, s := range []*replica.Snapshot{h.Older, h.Newer} {
+		if s != nil {
+			kept = append(kept, *s)
+		}
+	}
+	return kept
 }
 
 // digests is a list without the limit of [chain.Hashes]: the batches of several blocks may be open.
@@ -70,6 +91,8 @@ func (list *digests) UnmarshalBinary(data []byte) error {
 type final struct {
 	Block  *chain.Block
 	Commit *qc.Certificate
+	// Before has a varint for each of the block's batches: the height that last named it before, or 0.
+	Before []byte
 }
 
 const (
@@ -182,28 +205,4 @@ func (r records) head() (*head, error) {
 func (r records) putHead(h *head) error {
 	h.Transaction = r.transaction + 1
 	return r.log.Put(headKey, seal(headKey, pack.Marshal(h)))
-}
-
-// locate returns the key of a batch, or nil if none is stored.
-//
-// A search that a damaged key has misled ends beside that key, or between two that
-// do not enclose the digest. So a miss counts only if both neighbours are in order.
-func (r records) locate(digest qc.Hash) ([]byte, error) {
-	cursor := r.index.Cursor()
-	key, sealed := cursor.Seek(digest[:])
-	height, intact := unseal(key, sealed)
-	if intact && bytes.Equal(key, digest[:]) {
-		return batchKey(height, digest), nil
-	}
-	if key == nil || intact && bytes.Compare(key, digest[:]) > 0 {
-		if key == nil {
-			key, sealed = cursor.Last()
-		} else {
-			key, sealed = cursor.Prev()
-		}
-		if _, intact := unseal(key, sealed); key == nil || intact && bytes.Compare(key, digest[:]) < 0 {
-			return nil, nil
-		}
-	}
-	return nil, damaged("the index is unreadable near batch %s", digest.Short())
 }

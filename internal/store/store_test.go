@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -22,41 +24,76 @@ func wantError(t testing.TB, err, kind error, words string) {
 }
 
 func TestAgreesWithModel(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m, s := newModel(seed), fresh(t)
 			must(t, m.compare(t, s))
 			for round := range 12 {
 				m.write(t, s, 1+round)
 				must(t, m.compare(t, s))
-				must(t, s.Close())
-				s = open(t, s.path)
+				s = reopen(t, s)
 			}
 			must(t, m.compare(t, s))
+			wantNoGarbage(t, m, s)
 		})
 	}
 }
 
+// wantNoGarbage lets sweeping finish, and then counts the records.
+func wantNoGarbage(t *testing.T, m *model, s *Store) {
+	for h := s.last.Load(); h.Swept < h.Pruned; h = s.last.Load() {
+		must(t, s.Write([]replica.Write{replica.DropBlock{}}))
+	}
+	saved, batches := m.saved(), 0
+	for _, batch := range m.made {
+		if m.stored(batch.Digest) {
+			batches++
+		}
+	}
+	count := func(b *bolt.Bucket) (n int) {
+		must(t, b.ForEach(func(_, _ []byte) error { n++; return nil }))
+		return n
+	}
+	must(t, s.view(func(r records) error {
+		want := 2 + len(saved.Evidence) + len(saved.Epochs) + int(saved.Height+1-saved.Oldest) + batches
+		if count(r.log) != want || count(r.index) != batches {
+			t.Errorf("%d records and %d in the index, want %d and %d", count(r.log), count(r.index), want, batches)
+		}
+		return nil
+	}))
+	must(t, m.compare(t, s))
+}
+
 func TestRefusedWriteStoresNothing(t *testing.T) {
 	m, s := newModel(1), fresh(t)
-	m.write(t, s, 10)
-	next := m.saved.Height + 1
+	for len(m.saved().Epochs) == 0 || len(m.saved().Snapshots) == 0 {
+		m.write(t, s, 10)
+	}
+	saved := m.saved()
+	next, kept := saved.Height+1, saved.Snapshots[0]
+	epoch := saved.Epochs.Latest().Epoch
+	current := chain.Block{Epoch: epoch, Height: next}.Seal()
 	for words, bad := range map[string]replica.Write{
 		"the log ends at height":           finalise(m.block(next + 1)),
 		fmt.Sprint("height ", next-1, ":"): finalise(m.block(next - 1)),
 		fmt.Sprint("height ", next+2, ":"): finalise(m.block(next), m.block(next+2)),
 		"is not stored":                    finalise(chain.Block{Height: next, Batches: chain.Hashes{{9}}}.Seal()),
 		"without a block":                  replica.Finalise{},
-		"a commit certificate":             replica.Finalise{Blocks: chain.Blocks{m.block(next)}},
+		"a commit certificate":             replica.Finalise{Blocks: chain.Blocks{current}},
+		"it has no file":                   replica.Snapshot{Height: next},
+		"cannot keep snapshot":             replica.Snapshot{Height: kept.Height},
+		"after epoch":                      handover(0, next),
+		"below the snapshot":               handover(epoch+1, kept.Height-1),
 		"erase the safety record":          (*consensus.State)(nil),
 		"cannot store a string":            "text",
 	} {
-		wantError(t, s.Write([]replica.Write{&consensus.State{Voted: 1}, newBatch(1<<20, m.requests[5]), bad}), nil, words)
+		writes := []replica.Write{&consensus.State{Voted: m.view, TimedOut: m.view, HighQC: certify(m.block(1), qc.Vote)}, newBatch(1<<20, m.requests[5]), bad}
+		wantError(t, s.Write(writes), nil, words)
+		wantError(t, m.Write(writes), nil, "")
 		must(t, m.compare(t, s))
 	}
 	m.write(t, s, 3)
-	must(t, s.Close())
-	must(t, m.compare(t, open(t, s.path)))
+	must(t, m.compare(t, reopen(t, s)))
 }
 
 func TestMoreOpenBatchesThanABlockHolds(t *testing.T) {
@@ -66,16 +103,14 @@ func TestMoreOpenBatchesThanABlockHolds(t *testing.T) {
 		batch := newBatch(i, m.requests[0])
 		m.made, saves, drops = append(m.made, batch), append(saves, batch), append(drops, replica.DropBatch(batch.Digest))
 	}
-	must(t, s.Write(saves))
-	must(t, s.Close())
-	s, m.saved.Batches = open(t, s.path), m.made
+	must(t, errors.Join(s.Write(saves), m.Write(saves)))
+	s = reopen(t, s)
 	must(t, m.compare(t, s))
 
 	// The index is searched after all that it holds was dropped.
-	must(t, s.Write(append(append(drops, saves[:20]...), drops...)))
-	must(t, s.Close())
-	m.saved.Batches = nil
-	must(t, m.compare(t, open(t, s.path)))
+	writes := append(append(drops, saves[:20]...), drops...)
+	must(t, errors.Join(s.Write(writes), m.Write(writes)))
+	must(t, m.compare(t, reopen(t, s)))
 }
 
 func TestAnswersOutliveTheFile(t *testing.T) {
@@ -119,7 +154,10 @@ func TestReadsBesideWrites(t *testing.T) {
 			}
 		})
 	}
-	newModel(2).write(t, s, 30)
+	v := newVoter(2, 100)
+	for range 40 {
+		must(t, s.Write(v.votes(1)))
+	}
 }
 
 func readTip(s *Store) error {

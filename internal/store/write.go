@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -19,41 +20,33 @@ func (s *Store) Write(writes []replica.Write) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	return s.update(func(r records) error {
-		h, err := r.head()
-		if err != nil {
-			return err
-		}
-		w := writer{r, h, map[qc.Hash]bool{}}
+	return s.update(func(r records, h *head) error {
+		w := &writer{records: r, next: h, files: &s.files, moved: map[qc.Hash]*place{}}
 		for _, write := range writes {
 			if err := w.apply(write); err != nil {
 				return err
 			}
 		}
-		for digest := range w.dropped {
-			if err := r.index.Delete(digest[:]); err != nil {
-				return err
-			}
+		if err := w.sweep(); err != nil {
+			return err
 		}
-		return r.putHead(h)
+		return w.updateIndex()
 	})
 }
 
 // A writer applies writes to the records, and to the head that will follow them.
 type writer struct {
 	records
-	next *head
-	// dropped batches leave the index after the last search of it: a bbolt cursor
-	// can loop for ever over leaves that its own transaction has emptied.
-	dropped map[qc.Hash]bool
+	next  *head
+	files *files
+	// moved holds the changes to the index, with nil for a deletion. They wait for the last
+	// search of it: a bbolt cursor can loop for ever over leaves that its own transaction has emptied.
+	moved map[qc.Hash]*place
+	// added is the weight that the log has gained.
+	added uint64
 }
 
-func (w writer) holds(digest qc.Hash) (bool, error) {
-	key, err := w.locate(digest)
-	return key != nil && !w.dropped[digest], err
-}
-
-func (w writer) apply(write replica.Write) error {
+func (w *writer) apply(write replica.Write) error {
 	switch write := write.(type) {
 	case *consensus.State:
 		if write == nil {
@@ -76,86 +69,117 @@ func (w writer) apply(write replica.Write) error {
 		return w.put(evidenceKey(w.next.Evidence-1), pack.Marshal(write))
 	case *equivocation.Fork:
 		w.next.Fork = write
+	case replica.Lost:
+		if write {
+			w.next.Lost = cmp.Or(w.next.Lost, "the validator found that it may have signed more than its data shows")
+		} else {
+			w.next.Lost = ""
+		}
+	case replica.Snapshot:
+		return w.keep(write)
+	case *chain.Handover:
+		return w.handOver(write)
 	default:
 		return fmt.Errorf("cannot store a %T", write)
 	}
 	return nil
 }
 
-func (w writer) dropBlock(hash qc.Hash) {
+func (w *writer) dropBlock(hash qc.Hash) {
 	w.next.Blocks = slices.DeleteFunc(w.next.Blocks, func(b *chain.Block) bool { return b.Hash == hash })
 }
 
-func (w writer) addBatch(batch *chain.Batch) error {
-	if held, err := w.holds(batch.Digest); held || err != nil {
-		return err
-	}
-	delete(w.dropped, batch.Digest)
-	w.next.Batches = append(w.next.Batches, batch.Digest)
-	height := binary.BigEndian.AppendUint64(nil, w.next.Height)
-	if err := w.index.Put(batch.Digest[:], seal(batch.Digest[:], height)); err != nil {
-		return err
-	}
-	return w.put(batchKey(height, batch.Digest), batch.Bytes())
-}
-
-// closeBatch takes a batch off the open list, and reports whether it was there.
-func (w writer) closeBatch(digest qc.Hash) bool {
-	i := slices.Index(w.next.Batches, digest)
-	if i >= 0 {
-		w.next.Batches = slices.Delete(w.next.Batches, i, i+1)
-	}
-	return i >= 0
-}
-
-func (w writer) dropBatch(digest qc.Hash) error {
-	if !w.closeBatch(digest) {
-		return nil
-	}
-	key, err := w.locateOpen(digest)
-	if err != nil {
-		return err
-	}
-	w.dropped[digest] = true
-	return w.remove(key)
-}
-
-func (w writer) finalise(f replica.Finalise) error {
-	if len(f.Blocks) == 0 || f.Commit == nil {
+func (w *writer) finalise(f replica.Finalise) error {
+	if len(f.Blocks) == 0 || f.Commit == nil && f.Blocks[len(f.Blocks)-1].Epoch >= w.next.Epoch {
 		return fmt.Errorf("cannot finalise after height %d without a block and a commit certificate", w.next.Height)
 	}
 	for i, block := range f.Blocks {
 		if block.Height != w.next.Height+1 {
 			return fmt.Errorf("cannot finalise height %d: the log ends at height %d", block.Height, w.next.Height)
 		}
-		if err := w.finaliseBatches(block); err != nil {
-			return err
-		}
 		entry := final{Block: block}
 		if i == len(f.Blocks)-1 {
 			entry.Commit = f.Commit
+		}
+		for _, digest := range block.Batches {
+			p, err := w.find(digest)
+			if err != nil {
+				return err
+			}
+			if !w.next.holds(digest, p) {
+				return fmt.Errorf("cannot finalise height %d: its batch %s is not stored", block.Height, digest.Short())
+			}
+			w.closeBatch(digest)
+			entry.Before = binary.AppendUvarint(entry.Before, p.named)
+			p.named, w.moved[digest] = block.Height, p
+			w.added += recordWeight + p.size
 		}
 		if err := w.put(finalKey(block.Height), pack.Marshal(&entry)); err != nil {
 			return err
 		}
 		w.dropBlock(block.Hash)
 		w.next.Height++
+		w.added += recordWeight
 	}
 	return nil
 }
 
-func (w writer) finaliseBatches(block *chain.Block) error {
-	for _, digest := range block.Batches {
-		if w.closeBatch(digest) {
-			continue
+func (w *writer) handOver(handover *chain.Handover) error {
+	h, epoch, start := w.next, handover.Next.Epoch, handover.Next.Start.Height
+	if h.Epochs > 0 && epoch <= h.Epoch {
+		lineage, err := w.epochs(h)
+		if err == nil && lineage.Epoch(epoch) == nil {
+			err = fmt.Errorf("cannot start epoch %d after epoch %d", epoch, h.Epoch)
 		}
-		held, err := w.holds(digest)
+		return err
+	}
+	if h.Newer != nil && start < h.Newer.Height {
+		return fmt.Errorf("cannot start epoch %d at height %d, below the snapshot of height %d", epoch, start, h.Newer.Height)
+	}
+	for _, digest := range slices.Clone(h.Batches) {
+		if err := w.dropBatch(digest); err != nil {
+			return err
+		}
+	}
+	for h.Height > start {
+		if err := w.dropLast(); err != nil {
+			return err
+		}
+	}
+	h.State, h.Blocks = nil, nil
+	return w.addEpoch(h, handover)
+}
+
+func (r records) addEpoch(h *head, handover *chain.Handover) error {
+	data, err := handover.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	h.Epochs, h.Epoch = h.Epochs+1, handover.Next.Epoch
+	return r.put(epochKey(h.Epochs-1), data)
+}
+
+// dropLast undoes the finalising of the last block.
+func (w *writer) dropLast() error {
+	height := w.next.Height
+	entry, err := w.final(height)
+	if err != nil {
+		return err
+	}
+	for _, digest := range entry.Block.Batches {
+		before, size := binary.Uvarint(entry.Before)
+		entry.Before = entry.Before[size:]
+		p, err := w.find(digest)
 		if err != nil {
 			return err
 		}
-		if !held {
-			return fmt.Errorf("cannot finalise height %d: its batch %s is not stored", block.Height, digest.Short())
+		if p != nil && p.named == height { // or else the block names it twice
+			p.named, w.moved[digest] = before, p
+			if err := w.release(digest, p); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	w.next.Height--
+	return w.remove(finalKey(height))
 }
