@@ -96,7 +96,7 @@ var causes = [...]struct {
 	oneOpen:       {ErrExists, "organisation {name} has another proposal open: withdraw that first"},
 	closed:        {ErrStaleEpoch, "another change has just closed epoch {number}: start again from the next"},
 	accepted:      {ErrStaleEpoch, "the proposal has been accepted and cannot be withdrawn: propose a change back"},
-	busy:          {ErrBusy, "this block has checked as many keys as it may: propose again"},
+	busy:          {ErrBusy, "this block has checked as many keys as it may: send the operation again"},
 	tooLarge:      {ErrLimit, "the proposed file is over the limit of {number} bytes: list fewer agents or capabilities"},
 	tooManyAgents: {ErrLimit, "a proposal may list {number} agents: list one admin for each new organisation, who can add the rest"},
 	otherCluster:  {ErrInvalid, "the proposed file has another cluster's id"},

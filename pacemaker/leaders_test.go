@@ -141,3 +141,40 @@ func TestRecentHeadersDoNotAffectTheLeader(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyOrADecodedRotationGoesOnAlike(t *testing.T) {
+	r := newRun(7)
+	r.play(200, 2, 5)
+	encoded, _ := r.MarshalBinary()
+	decoded := new(Leaders)
+	if err := decoded.UnmarshalBinary(encoded); err != nil {
+		t.Fatal(err)
+	}
+	twins := []*run{{decoded, r.view, r.last}, {r.Clone(), r.view, r.last}}
+	want := r.play(900, 2, 3)
+	for i, twin := range twins {
+		if got := twin.play(900, 2, 3); !slices.Equal(got, want) || len(want) == 0 {
+			t.Errorf("twin %d skips views %v, not %v", i, got, want)
+		}
+	}
+}
+
+func FuzzDecodeLeaders(f *testing.F) {
+	r := newRun(4)
+	r.play(20, 1)
+	encoded, _ := r.MarshalBinary()
+	f.Add(encoded)
+	f.Add([]byte{chain.Version, 1, 1, 1, 0, 0, 9})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		l := new(Leaders)
+		if l.UnmarshalBinary(data) != nil {
+			return
+		}
+		if again, _ := l.MarshalBinary(); !slices.Equal(again, data) {
+			t.Fatal("it has two encodings")
+		}
+		if l.Final(&chain.Block{View: 3}); l.Leader(4) >= l.Validators() {
+			t.Fatal("the leader is no validator")
+		}
+	})
+}

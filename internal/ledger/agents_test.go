@@ -11,6 +11,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/chaintest"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
 )
 
@@ -45,6 +46,9 @@ func (f *fixture) submit(name string, tasks ...graph.Task) string {
 func decode(result []byte) (any, error) {
 	if registry.Owns(result) {
 		return registry.DecodeResult(result)
+	}
+	if membership.Owns(result) {
+		return membership.DecodeResult(result)
 	}
 	return graph.DecodeResult(result)
 }
