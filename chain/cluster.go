@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -83,8 +82,6 @@ func ParseCluster(data []byte) (*Cluster, error) {
 // maxText caps an address and the name of a machine.
 const maxText = 300
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,62}$`)
-
 // Validate checks all but the validators' keys, which [Cluster.Set] checks.
 func (c *Cluster) Validate() error {
 	problems := []error{c.Limits.validate()}
@@ -100,7 +97,7 @@ func (c *Cluster) Validate() error {
 		return !seen[key]
 	}
 	identity := func(what, org, name string, key Hex) {
-		check(namePattern.MatchString(name) && namePattern.MatchString(org),
+		check(ValidName(name) && ValidName(org),
 			"%s %q of %q: names are 1 to 63 letters, digits, dots, dashes and underscores", what, name, org)
 		check(len(key) == ed25519.PublicKeySize, "%s %q: its key has %d bytes, not %d", what, name, len(key), ed25519.PublicKeySize)
 		check(fresh("key "+string(key)), "%s %q: its key is listed twice", what, name)

@@ -9,7 +9,7 @@ import (
 
 func (r *Registry) add(org, name string, q *request) ([]byte, *refusal) {
 	switch {
-	case !validName(name):
+	case !chain.ValidName(name):
 		return nil, &refusal{cause: badName}
 	case !q.role.Valid():
 		return nil, &refusal{cause: badRole, text: string(q.role)}

@@ -8,8 +8,8 @@ import (
 
 // Limits of one operation.
 const (
-	MaxName     = 63   // characters in a new agent's name
-	MaxEndpoint = 2048 // bytes
+	MaxName     = chain.MaxName // characters in a new agent's name
+	MaxEndpoint = 2048          // bytes
 	MaxPage     = 10_000
 	MinTTL      = time.Second
 	MaxTTL      = 10 * 365 * 24 * time.Hour
