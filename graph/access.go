@@ -9,24 +9,30 @@ import (
 // An org holds what belongs to one organisation.
 type org struct {
 	name     string
-	used     int64             // of its quota
+	share                      // of all its graphs and uploads
 	graphs   map[string]*graph // by the name after "ORG/"
 	catalogs map[string]*catalog
 	classes  map[classKey]*class
 	shelves  map[queueKey]*shelf
 }
 
-// home returns the agent's organisation for writing. An empty one looks the same as none.
-func (m *Machine) home(agent *chain.Agent) *org {
-	o := m.orgs[agent.Org]
+// home returns an organisation for writing. An empty one looks the same as none.
+func (m *Machine) home(name string) *org {
+	o := m.orgs[name]
 	if o == nil {
 		o = &org{
-			name: agent.Org, graphs: map[string]*graph{}, catalogs: map[string]*catalog{},
+			name: name, graphs: map[string]*graph{}, catalogs: map[string]*catalog{},
 			classes: map[classKey]*class{}, shelves: map[queueKey]*shelf{},
 		}
-		m.orgs[agent.Org] = o
+		m.orgs[name] = o
 	}
 	return o
+}
+
+func (m *Machine) forgetIfEmpty(name string) {
+	if o := m.orgs[name]; o != nil && len(o.graphs) == 0 && o.used == 0 {
+		delete(m.orgs, name)
+	}
 }
 
 // orgOf returns the named organisation, or the agent's if the name is empty. It may be nil.

@@ -58,7 +58,7 @@ func (m *Machine) report(call chain.Call, g *graph, i uint32, q *request) *refus
 		if no := g.org.afford(call, noteCost(q.payload)-noteCost(g.checkpoints[i])); no != nil {
 			return no
 		}
-		g.org.used += g.checkpoints.set(i, q.payload)
+		g.note(&g.checkpoints, i, q.payload)
 	case opFail:
 		m.failAttempt(g, i, reported, g.org.affordableReason(call, q.payload), q.permanent)
 	case opSpawn:
@@ -102,13 +102,15 @@ func (m *Machine) checkToken(agent *chain.Agent, g *graph, i uint32, token uint6
 
 func (g *graph) keepResult(i uint32, result []byte) {
 	g.runs[i].result, g.runs[i].failure = g.results.add(result), noFailure
-	g.org.used += int64(len(result)) + g.reasons.set(i, nil) + g.checkpoints.set(i, nil)
+	g.account(int64(len(result)), len(result))
+	g.note(&g.reasons, i, nil)
+	g.note(&g.checkpoints, i, nil)
 }
 
 // failAttempt ends a running attempt. A lost holder is no fault of the task, so no backoff follows that.
 func (m *Machine) failAttempt(g *graph, i uint32, how failure, reason []byte, permanent bool) {
 	g.runs[i].failure = how
-	g.org.used += g.reasons.set(i, reason)
+	g.note(&g.reasons, i, reason)
 	switch {
 	case permanent || g.runs[i].last || g.runs[i].attempt >= g.policy(i).attempts:
 		m.finish(g, i, failed)

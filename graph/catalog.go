@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"container/heap"
 	"slices"
 	"strings"
 )
@@ -20,12 +21,44 @@ func (c *catalog) first(name string, from, to status) (first *graph) {
 	return first
 }
 
-// eachCatalog visits the catalog of each organisation that may read the whole graph.
-func (g *graph) eachCatalog(visit func(*catalog)) {
-	visit(g.org.catalogFor(g.org.name))
+// eachReader visits each organisation that may read the whole graph.
+func (g *graph) eachReader(visit func(org string)) {
+	visit(g.org.name)
 	for _, reader := range others(g.org.name, g.workers, g.readers) {
-		visit(g.org.catalogFor(reader))
+		visit(reader)
 	}
+}
+
+// file makes a graph known under its name and state.
+func (m *Machine) file(g *graph) {
+	g.org.graphs[g.name[len(g.org.name)+1:]] = g
+	m.list(g)
+}
+
+// list puts a graph into the indexes of its state.
+func (m *Machine) list(g *graph) {
+	g.eachReader(func(reader string) { g.org.catalogFor(reader).of(g.state).insert(g) })
+	if g.state.done() {
+		heap.Push(&m.ends, g)
+	}
+}
+
+func (m *Machine) unlist(g *graph) {
+	g.eachReader(func(reader string) { g.org.catalogs[reader].of(g.state).remove(g) })
+	if g.state.done() {
+		heap.Remove(&m.ends, g.position)
+	}
+}
+
+// unfile undoes file, and drops the catalogs that this leaves empty.
+func (m *Machine) unfile(g *graph) {
+	m.unlist(g)
+	delete(g.org.graphs, g.name[len(g.org.name)+1:])
+	g.eachReader(func(reader string) {
+		if g.org.catalogs[reader].first("", running, cancelled) == nil {
+			delete(g.org.catalogs, reader)
+		}
+	})
 }
 
 func (o *org) catalogFor(reader string) *catalog {

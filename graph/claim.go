@@ -33,6 +33,7 @@ func (m *Machine) claim(call chain.Call, q *request) ([]byte, *refusal) {
 	if no != nil {
 		return nil, no
 	}
+	defer clear(m.sources) // or they would keep deleted graphs in memory
 	heap.Init(&m.sources)
 
 	limit, taken, holder := int(q.number), 0, uint32(0)
@@ -42,6 +43,7 @@ func (m *Machine) claim(call chain.Call, q *request) ([]byte, *refusal) {
 	for taken < limit && len(m.sources) > 0 {
 		l := m.sources[0].next()
 		g, before := l.graph, taken
+		m.preserve(g)
 		for end := min(limit, taken+perTurn); taken < end && l.size > 0; taken++ {
 			longer := g.appendClaim(b, l.first, m.token+1)
 			if len(longer) > call.Room {

@@ -70,18 +70,18 @@ func everyOp(t testing.TB, graph, task string) [][]byte {
 	parts := submitOps(t, Spec{Name: graph + "2", Tasks: flat("t", 10)}, MinPartSize)
 	return [][]byte{
 		submitOp(t, graph, Task{ID: task}), parts[0], parts[len(parts)-1], addOp(t, graph, 0, after("new", task)),
-		RerunOp(graph, 0), CancelOp(graph, task),
+		RerunOp(graph, 0), DeleteOp(graph), CancelOp(graph, task),
 		ClaimOp(Filter{Graph: graph}, 1), CompleteOp(graph, task, 1, []byte("r")), FailOp(graph, task, 1, "why", false),
 		RenewOp(graph, task, 1), CheckpointOp(graph, task, 1, []byte("c")),
 		spawnOp(t, Claim{Graph: graph, Task: task, Token: 1}, after("new", task)),
 		ClaimableOp(Filter{Graph: graph}),
 		GetGraphOp(graph), GetTaskOp(graph, task), ParentsOp(graph, task, "", 0), WatchOp(graph, "", 0),
-		WatchOp(graph, mark{graph: "acme/g"}.cursor(), 0), ListTasksOp(graph, TaskFilter{}, "", 0),
+		WatchOp(graph, mark{graph: "acme/g", serial: 1}.cursor(), 0), ListTasksOp(graph, TaskFilter{}, "", 0),
 		ListGraphsOp(GraphFilter{Org: "acme"}, "", 0), UsageOp(),
 	}
 }
 
-const writeOps = 12
+const writeOps = 13
 
 func TestOtherOrganisationsLearnNothing(t *testing.T) {
 	for _, sibling := range []Task{{ID: "other"}, {ID: "other", Queue: "q", Workers: []string{"evil"}}} {
@@ -89,6 +89,7 @@ func TestOtherOrganisationsLearnNothing(t *testing.T) {
 		u.submit("g", Task{ID: "t"}, Task{ID: "ready"}, sibling)
 		u.moves(renew(u.take("t")), Running)
 		eve, elsewhere := u.as("evil", "eve", chain.Admin), newUser(t).as("evil", "eve", chain.Admin)
+		elsewhere.as("brix", "bo", chain.Admin).submit("h", Task{ID: "t"}) // cursors show how many graphs there have been
 		for _, op := range append(everyOp(t, "acme/g", "t"), GetTaskOp("acme/g", "missing"), ClaimOp(Filter{Queue: "acme/default"}, 1)) {
 			if !bytes.Equal(eve.apply(op), elsewhere.apply(op)) {
 				t.Errorf("operation %d shows that the graph exists", op[0])
@@ -108,10 +109,10 @@ func TestOtherOrganisationsLearnNothing(t *testing.T) {
 func TestRoles(t *testing.T) {
 	// One mark for each of everyOp: may the role run it?
 	for role, may := range map[chain.Role]string{
-		chain.Admin:     "yyyyyyyyyyyyyyyyyyyyy",
-		chain.Submitter: "yyyyyy-------yyyyyyyy",
-		chain.Worker:    "------yyyyyyyyyyyyyyy",
-		chain.Reader:    "-------------yyyyyyyy",
+		chain.Admin:     "yyyyyyyyyyyyyyyyyyyyyy",
+		chain.Submitter: "yyyyyyy-------yyyyyyyy",
+		chain.Worker:    "-------yyyyyyyyyyyyyyy",
+		chain.Reader:    "--------------yyyyyyyy",
 	} {
 		for i, op := range everyOp(t, "g", "t") {
 			u := newUser(t)
@@ -119,7 +120,7 @@ func TestRoles(t *testing.T) {
 			u.take("t")
 			if u = u.as("acme", "ann", role); may[i] == '-' {
 				u.refused(op, ErrForbidden, "role")
-			} else if _, err := DecodeResult(u.apply(op)); err != nil && op[0] != opSeal && op[0] != opRerun || errors.Is(err, ErrForbidden) {
+			} else if _, err := DecodeResult(u.apply(op)); err != nil && op[0] != opSeal && op[0] != opRerun && op[0] != opDelete || errors.Is(err, ErrForbidden) {
 				t.Errorf("%s, operation %d: %v", role, op[0], err)
 			}
 			if want := i < writeOps; u.m.Writes(op) != want {

@@ -24,6 +24,7 @@ const (
 	kindGraphList
 	kindTaskList
 	kindUsage
+	kindDeletion
 )
 
 // maxListed bounds Summary.Failed and TaskInfo.WaitsFor.
@@ -67,6 +68,8 @@ func DecodeResult(b []byte) (any, error) {
 		result = &TaskList{Tasks: readPage(r, 4, readTaskEntry), Next: Cursor(r.Bytes())}
 	case kindUsage:
 		result = &Usage{Used: int64(r.Uint()), Quota: int64(r.Uint())}
+	case kindDeletion:
+		result = &Deletion{Graph: readString(r), Deleted: r.Bool()}
 	default:
 		r.Failf("%s has no result of kind %d", Version, kind)
 	}
@@ -154,6 +157,13 @@ func readString(r *wire.Reader) string { return string(r.Bytes()) }
 func readStatus(r *wire.Reader) status { return status(r.Int(len(states) - 1)) }
 
 func readDuration(r *wire.Reader) time.Duration { return time.Duration(min(r.Uint(), math.MaxInt64)) }
+
+func appendUints(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = wire.AppendUint(b, n)
+	}
+	return b
+}
 
 func appendStrings(b []byte, list []string) []byte {
 	b = wire.AppendInt(b, len(list))

@@ -24,7 +24,7 @@ var (
 	ErrRevision      = errors.New("the graph is at another revision")
 	ErrState         = errors.New("not possible in the graph's state")
 	ErrIncomplete    = errors.New("parts of the graph are missing")
-	ErrCompacted     = errors.New("the cursor's events are gone")
+	ErrCompacted     = errors.New("the graph has been deleted")
 )
 
 // An Error is a refusal. A refused operation has changed nothing, except that a

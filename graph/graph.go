@@ -1,18 +1,15 @@
 package graph
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // A graph is a plan under way.
 type graph struct {
 	plan
-	org   *org
-	name  string        // "ORG/NAME"
-	born  time.Duration // the lease clock at its submission, which tells it from another of its name
-	lanes []*lane       // one for each route that has had a ready task; nil once the graph has ended
-	runs  []run         // one for each task; nil until the first claim or delay
+	org    *org
+	name   string  // "ORG/NAME"
+	serial uint64  // tells it from every other graph, also of its name
+	lanes  []*lane // one for each route that has had a ready task; nil once the graph has ended
+	runs   []run   // one for each task; nil until the first claim or delay
 
 	state     status
 	counts    [len(states)]uint32
@@ -27,6 +24,11 @@ type graph struct {
 	results              arena
 	reasons, checkpoints notes
 	families             map[uint32]*family // by spawner
+
+	share    share  // of its organisation's
+	endedAt  int64  // the block's time, once it has ended
+	position int    // in Machine.ends, once it has ended
+	captured uint64 // the latest capture that needs nothing more of it
 }
 
 // A family is what one task spawned.
@@ -36,13 +38,31 @@ type family struct {
 	spoilt     bool   // one's outcome is failed
 }
 
+// foundFamily records that a task has spawned n others, from first on.
+func (g *graph) foundFamily(spawner, first, n uint32) *family {
+	if g.families == nil {
+		g.families = map[uint32]*family{}
+	}
+	f := &family{first: first, end: first + n, open: n}
+	g.families[spawner] = f
+	return f
+}
+
+// count takes a member's outcome, and reports whether that was the last.
+func (f *family) count(success bool) bool {
+	f.spoilt = f.spoilt || !success
+	f.open--
+	return f.open == 0
+}
+
 func (m *Machine) start(o *org, name string, p *plan) *graph {
+	m.serial++
 	g := &graph{
-		plan: *p, org: o, name: name, born: m.now, lanes: make([]*lane, len(p.routes)), state: running, revision: 1,
-		events: make([]event, 0, len(p.tasks)),
+		plan: *p, org: o, name: name, serial: m.serial, lanes: make([]*lane, len(p.routes)), state: running, revision: 1,
+		events: make([]event, 0, len(p.tasks)), captured: m.captures,
 	}
 	g.enrol(0)
-	g.eachCatalog(func(c *catalog) { c.of(running).insert(g) })
+	m.file(g)
 	for i := range g.tasks {
 		if g.tasks[i].waiting == 0 {
 			m.release(g, uint32(i))
@@ -66,11 +86,13 @@ func (g *graph) enrol(first int) {
 func (g *graph) run(i uint32) *run {
 	if g.runs == nil {
 		g.runs = make([]run, len(g.tasks))
-		// A task is usually ready, running and done, once each.
-		g.events = slices.Grow(g.events, max(0, 3*len(g.tasks)+1-len(g.events)))
+		g.events = slices.Grow(g.events, max(0, usualEvents(len(g.tasks))-len(g.events)))
 	}
 	return &g.runs[i]
 }
+
+// usualEvents counts on each task being ready, running and done, once each.
+func usualEvents(tasks int) int { return 3*tasks + 1 }
 
 func (g *graph) attempt(i uint32) uint16 {
 	if g.runs == nil {
@@ -83,8 +105,7 @@ func (g *graph) attempt(i uint32) uint16 {
 // is ready, gives it a timer exactly while it runs, is delayed or backs off, and
 // records each change of its State.
 func (m *Machine) move(g *graph, i uint32, to status) {
-	t := &g.tasks[i]
-	from := t.status
+	from := g.tasks[i].status
 	switch from {
 	case ready:
 		g.dequeue(i)
@@ -93,12 +114,7 @@ func (m *Machine) move(g *graph, i uint32, to status) {
 	case delayed, backingOff:
 		m.timers.stop(g.runs[i].timer)
 	}
-	census := &g.census[i/censusSize]
-	census[from]--
-	census[to]++
-	g.counts[from]--
-	g.counts[to]++
-	t.status = to
+	g.setStatus(i, to)
 	switch to {
 	case ready:
 		m.enqueue(g, i)
@@ -112,6 +128,15 @@ func (m *Machine) move(g *graph, i uint32, to status) {
 	if from != to && to != delayed {
 		g.record(event{task: i, attempt: g.attempt(i), status: to})
 	}
+}
+
+func (g *graph) setStatus(i uint32, to status) {
+	t, census := &g.tasks[i], &g.census[i/censusSize]
+	census[t.status]--
+	census[to]++
+	g.counts[t.status]--
+	g.counts[to]++
+	t.status = to
 }
 
 // release lets a task go whose trigger holds.
@@ -138,12 +163,7 @@ func (m *Machine) finish(g *graph, i uint32, end status) {
 func (m *Machine) propagate(g *graph) {
 	for next := 0; next < len(m.ended); next++ {
 		i := m.ended[next]
-		t := &g.tasks[i]
-		f := g.families[i]
-		success := t.status == succeeded && (f == nil || !f.spoilt)
-		if t.outcome = failed; success {
-			t.outcome = succeeded
-		}
+		t, success := &g.tasks[i], g.giveOutcome(i)
 		for _, children := range g.children(i) {
 			for _, child := range children {
 				if c := &g.tasks[child]; c.status == blocked {
@@ -152,16 +172,22 @@ func (m *Machine) propagate(g *graph) {
 				}
 			}
 		}
-		if t.spawner != 0 {
-			f = g.families[t.spawner-1]
-			f.spoilt = f.spoilt || !success
-			if f.open--; f.open == 0 {
-				m.ended = append(m.ended, t.spawner-1)
-			}
+		if t.spawner != 0 && g.families[t.spawner-1].count(success) {
+			m.ended = append(m.ended, t.spawner-1)
 		}
 	}
 	m.ended = m.ended[:0]
-	g.conclude()
+	m.conclude(g)
+}
+
+// giveOutcome is for a task that has ended, as have all that it spawned.
+func (g *graph) giveOutcome(i uint32) (success bool) {
+	t, f := &g.tasks[i], g.families[i]
+	success = t.status == succeeded && (f == nil || !f.spoilt)
+	if t.outcome = failed; success {
+		t.outcome = succeeded
+	}
+	return success
 }
 
 // follow carries out what a blocked task's trigger has decided on account of a parent.
@@ -219,44 +245,4 @@ func (t trigger) decide(success, lastParent bool) status {
 		return skipped
 	}
 	return ready
-}
-
-// conclude ends a running graph whose tasks have all ended.
-func (g *graph) conclude() {
-	if g.counts[blocked]+g.counts[delayed]+g.counts[backingOff]+g.counts[ready]+g.counts[running] > 0 {
-		return
-	}
-	switch {
-	case g.counts[failed] > 0 && !g.cancelled:
-		g.enter(failed)
-	case g.counts[cancelled] > 0:
-		g.enter(cancelled)
-	default:
-		g.enter(succeeded)
-	}
-	g.closeLanes()
-}
-
-// enter alone changes the state of a graph that has started.
-func (g *graph) enter(state status) {
-	g.eachCatalog(func(c *catalog) {
-		c.of(g.state).remove(g)
-		c.of(state).insert(g)
-	})
-	g.state = state
-	g.record(event{task: wholeGraph, status: state})
-}
-
-// cancelGraph gives no task an outcome, since none is left to see one.
-func (m *Machine) cancelGraph(g *graph) {
-	if g.state.done() {
-		return
-	}
-	g.cancelled = true
-	for i := range g.tasks {
-		if !g.tasks[i].status.done() {
-			m.move(g, uint32(i), cancelled)
-		}
-	}
-	g.conclude()
 }

@@ -15,6 +15,8 @@ type growth struct {
 	routes   map[string]uint16   // all the plan's, by their encoding
 	policies map[policy]uint32   // all the plan's
 	size     int                 // of all the bodies that were added
+	// How many of the routes and policies came with the submission.
+	firstRoutes, firstPolicies int
 }
 
 // An addition is a plan whose outside parents have been found in a graph.
@@ -60,11 +62,7 @@ func (m *Machine) spawn(call chain.Call, g *graph, i uint32, q *request) *refusa
 	if no != nil {
 		return no
 	}
-	if g.families == nil {
-		g.families = map[uint32]*family{}
-	}
-	first, n := uint32(len(g.tasks)), uint32(len(a.tasks))
-	g.families[i] = &family{first: first, end: first + n, open: n}
+	g.foundFamily(i, uint32(len(g.tasks)), uint32(len(a.tasks)))
 	g.keepResult(i, q.payload)
 	m.move(g, i, succeeded)
 	m.extend(g, a, cost, i+1)
@@ -136,7 +134,10 @@ func (p *plan) prepareGrowth() {
 	if p.growth != nil {
 		return
 	}
-	p.growth = &growth{children: map[uint32][]uint32{}, routes: map[string]uint16{}, policies: map[policy]uint32{}}
+	p.growth = &growth{
+		children: map[uint32][]uint32{}, routes: map[string]uint16{}, policies: map[policy]uint32{},
+		firstRoutes: len(p.routes), firstPolicies: len(p.policies),
+	}
 	for k := range p.routes {
 		p.growth.routes[string(p.routes[k].encode())] = uint16(k)
 	}
@@ -148,27 +149,30 @@ func (p *plan) prepareGrowth() {
 // extend puts a checked addition into the graph. The spawner is as in a record.
 func (m *Machine) extend(g *graph, a *addition, cost int64, spawner uint32) {
 	first := len(g.tasks)
-	g.merge(a, spawner)
+	size := g.merge(a, spawner)
 	g.lanes = append(g.lanes, make([]*lane, len(g.routes)-len(g.lanes))...)
 	if g.runs != nil {
 		g.runs = append(g.runs, make([]run, len(a.tasks))...)
 	}
 	g.enrol(first)
 	g.revision++
-	g.org.used += cost
+	g.account(cost, size)
 	for i := first; i < len(g.tasks); i++ {
 		m.admit(g, uint32(i))
 	}
 	m.propagate(g)
 }
 
-func (p *plan) merge(a *addition, spawner uint32) {
+// merge returns about how many bytes the addition takes in a snapshot.
+func (p *plan) merge(a *addition, spawner uint32) (size int) {
 	index := make([]uint32, len(a.tasks), len(a.tasks)+len(a.found))
 	for j := range index {
 		index[j] = uint32(len(p.tasks) + j)
 	}
 	index = append(index, a.found...)
+	routes, policies := len(p.routes), len(p.policies)
 	policyOf := p.mergePolicies(&a.plan)
+	size = len(p.appendTables(nil, routes, policies))
 	p.reserveIDs(len(p.tasks) + len(a.tasks))
 	p.tasks = slices.Grow(p.tasks, len(a.tasks))
 	p.growth.size += len(a.body)
@@ -179,20 +183,42 @@ func (p *plan) merge(a *addition, spawner uint32) {
 		id, input := a.id(j), a.input(j)
 		parents = a.parents(j).mapped(parents[:0], index)
 		b = appendParents(append(append(b[:0], id...), input...), parents)
-		at := p.growth.tasks.add(b)
-		t := record{
-			chunk: uint16(at.chunk + 1), id: at.offset, idLen: uint8(len(id)), input: at.offset + uint32(len(id)), inputLen: uint32(len(input)),
-			policy: policyOf[a.tasks[j].policy], spawner: spawner, wide: len(parents) > maxParentsSeen,
-		}
-		p.tasks = append(p.tasks, t)
-		p.addID(id, index[j])
-		p.edgeCount += len(parents)
-		for _, parent := range parents {
-			if !t.spawnedBy(parent) {
-				p.growth.children[parent] = append(p.growth.children[parent], index[j])
-			}
+		p.appendTask(b, record{idLen: uint8(len(id)), inputLen: uint32(len(input)), policy: policyOf[a.tasks[j].policy], spawner: spawner})
+		size += len(b) + entrySize + taskSize
+	}
+	return size
+}
+
+// appendTask adds a task whose id, input and parents are in b. It reports false if the id is taken.
+func (p *plan) appendTask(b []byte, t record) bool {
+	i, at := uint32(len(p.tasks)), p.growth.tasks.add(b)
+	t.chunk, t.id, t.input = uint16(at.chunk+1), at.offset, at.offset+uint32(t.idLen)
+	p.tasks = append(p.tasks, t)
+	parents := p.parents(i)
+	p.tasks[i].wide = parents.len() > maxParentsSeen
+	p.edgeCount += int(parents.len())
+	for parent := range parents.all {
+		if !t.spawnedBy(parent) {
+			p.growth.children[parent] = append(p.growth.children[parent], i)
 		}
 	}
+	return p.addID(p.id(i), i)
+}
+
+// appendTables encodes the routes and policies from the given ones on, or nothing if there are none.
+func (p *plan) appendTables(b []byte, routes, policies int) []byte {
+	if routes == len(p.routes) && policies == len(p.policies) {
+		return b
+	}
+	b = wire.AppendInt(b, len(p.routes)-routes)
+	for k := routes; k < len(p.routes); k++ {
+		b = append(b, p.routes[k].encode()...)
+	}
+	b = wire.AppendInt(b, len(p.policies)-policies)
+	for _, policy := range p.policies[policies:] {
+		b = policy.appendTo(b)
+	}
+	return b
 }
 
 // mergePolicies takes over the routes and policies that are new, and returns where each of q's policies is.

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -170,6 +171,13 @@ func (u user) drain() (ran int) {
 		}
 		ran += len(claims)
 	}
+}
+
+func liveHeap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
 }
 
 func wantError(t testing.TB, err, kind error, words ...string) {

@@ -67,6 +67,11 @@ func (m *Machine) grantLease(g *graph, i uint32) {
 		length = min(length, r.began+policy.timeout-m.now)
 	}
 	r.timer = m.timers.start(m.now, length, g, i)
+	m.holdLease(r)
+}
+
+// holdLease counts a run's timer among its holder's.
+func (m *Machine) holdLease(r *run) {
 	h := &m.holders.list[r.holder]
 	if h.leases != 0 {
 		m.timers.slots[r.timer].nextHeld, m.timers.slots[h.leases].prevHeld = h.leases, r.timer
@@ -91,6 +96,8 @@ func (m *Machine) dropLease(r *run) {
 // Fence ends the agent's leases in the order of their claims, as if they had
 // expired, and voids all its tokens. It may claim again afterwards.
 func (m *Machine) Fence(org, name string) {
+	m.writing.Lock()
+	defer m.writing.Unlock()
 	n, ok := m.holders.index[agentID{org, name}]
 	if !ok {
 		return
@@ -103,6 +110,7 @@ func (m *Machine) Fence(org, name string) {
 	}
 	slices.SortFunc(held, func(a, b timer) int { return cmp.Compare(a.graph.runs[a.task].token, b.graph.runs[b.task].token) })
 	for _, t := range held {
+		m.preserve(t.graph)
 		m.failAttempt(t.graph, t.task, holderFenced, nil, false)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"hash/maphash"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
@@ -17,13 +18,21 @@ type Machine struct {
 	holders holders
 	timers  timers
 	uploads uploads
+	ends    ends
 	efforts efforts
 	scans   efforts // by reads, which must not use up the share of writes
 	now     time.Duration
+	time    int64  // of the block, in Unix nanoseconds
+	serial  uint64 // the last one given to a graph
 	token   uint64 // the last one issued
 	turn    uint64 // the last one given to a lane
 	seed    maphash.Seed
 	recent  *graph // the last one written to, since reports come in runs
+
+	// writing keeps writes apart from a snapshot's look at a graph. Reads need no lock.
+	writing  sync.Mutex
+	capture  *capture // of the snapshot that is outstanding
+	captures uint64   // how many there have been
 
 	// Buffers that only writes use.
 	ended   []uint32
@@ -37,7 +46,7 @@ var _ chain.Machine = (*Machine)(nil)
 // These do not compile unless the kinds stay clear of the ledger's.
 const (
 	_ = chain.FirstLedgerKind - 1 - opUsage
-	_ = chain.FirstLedgerKind - 1 - kindUsage
+	_ = chain.FirstLedgerKind - 1 - kindDeletion
 )
 
 // New returns a machine without graphs, whose lease clock reads zero.
@@ -56,6 +65,7 @@ func New() *Machine {
 func (*Machine) Writes(op []byte) bool { return Writes(op) }
 
 // Deadline returns the time at which the next lease, delay or backoff ends, or staged parts expire.
+// Retention asks for no block: it is carried out in whichever comes next.
 func (m *Machine) Deadline() (at time.Duration, ok bool) {
 	at, ok = m.timers.deadline()
 	if u := m.uploads.first(); u != nil && (!ok || u.due < at) {
@@ -64,21 +74,31 @@ func (m *Machine) Deadline() (at time.Duration, ok bool) {
 	return at, ok
 }
 
-// Advance begins a block: it moves the lease clock forward, and acts on every deadline that is due.
+// Advance begins a block: it moves the clocks forward, acts on every deadline that
+// is due, and deletes graphs whose retention is over.
 func (m *Machine) Advance(at chain.Moment) {
-	m.now = max(m.now, at.Clock)
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	m.now, m.time = max(m.now, at.Clock), max(m.time, at.Time.UnixNano())
 	clear(m.efforts)
 	clear(m.scans)
 	for u := m.uploads.first(); u != nil && u.due <= m.now; u = m.uploads.first() {
 		m.uploads.drop(u)
+		m.forgetIfEmpty(u.org.name)
 	}
 	for g, i, ok := m.timers.due(m.now); ok; g, i, ok = m.timers.due(m.now) {
+		m.preserve(g)
 		m.fire(g, i)
 	}
+	m.expire(at.Retention)
 }
 
 // Apply runs one operation and returns what [DecodeResult] reads.
 func (m *Machine) Apply(call chain.Call, op []byte) []byte {
+	if Writes(op) {
+		m.writing.Lock()
+		defer m.writing.Unlock()
+	}
 	call.Room = max(call.Room, chain.MinRoom)
 	result, no := m.apply(call, op)
 	if no == nil && len(result) > call.Room {
@@ -118,9 +138,13 @@ func (m *Machine) apply(call chain.Call, op []byte) ([]byte, *refusal) {
 		return nil, no
 	}
 	if g != nil && Writes(op) {
+		m.preserve(g)
 		m.recent = g
 	}
 	result, no := m.applyToGraph(call, g, name, &q)
+	if g == nil && Writes(op) {
+		m.forgetIfEmpty(agent.Org)
+	}
 	if no != nil {
 		return nil, no.in(name)
 	}
@@ -137,6 +161,8 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 		return m.upload(call, name, q)
 	case q.kind == opWatch:
 		return m.watch(call, g, name, q)
+	case q.kind == opDelete:
+		return m.deleteNow(g, name)
 	case g == nil:
 	case q.kind == opAdd:
 		return m.add(call, g, q)

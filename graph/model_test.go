@@ -22,6 +22,7 @@ type modelGraph struct {
 	tasks               []*modelTask
 	cancelled           bool
 	revision, rerunFrom uint64
+	endedAt             time.Time // zero while it runs
 }
 
 type modelTask struct {

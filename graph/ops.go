@@ -21,6 +21,7 @@ const (
 	opRerun
 	opStage
 	opSeal
+	opDelete
 	opGetGraph
 	opGetTask
 	opClaimable
@@ -87,6 +88,10 @@ func CheckpointOp(graph, task string, token uint64, checkpoint []byte) []byte {
 func RerunOp(graph string, ifRevision uint64) []byte {
 	return wire.AppendUint(startOp(opRerun, graph, 0), ifRevision)
 }
+
+// DeleteOp deletes a graph that has ended, with its results and events, and gives its
+// quota back. It is no error if there is no such graph. Its result is a [*Deletion].
+func DeleteOp(graph string) []byte { return startOp(opDelete, graph, 0) }
 
 // ParentsOp reads a page of a task's parents, each followed by what it spawned,
 // with their results. Its result is a [*Parents].

@@ -16,6 +16,7 @@ import (
 )
 
 // A trial plays random operations on the model and on two machines, whose hash seeds differ.
+// Now and then the twin is replaced by one that is restored from its snapshot.
 type trial struct {
 	*testing.T
 	rng           *rand.Rand
@@ -28,6 +29,8 @@ type trial struct {
 	fixed         map[string]int64 // each organisation's charge for graphs and parts
 	outcomes      map[string]int   // how often each kind of write met each verdict
 	names         int
+	retention     time.Duration
+	outstanding   func() // finishes the machine's snapshot, and checks it
 }
 
 type heldClaim struct {
@@ -120,8 +123,13 @@ func (tr *trial) send(g *modelGraph, s Spec) (last []byte, staged bool) {
 
 func (tr *trial) submit() {
 	tr.names++
-	g := &modelGraph{org: pick(tr, trialAgents[:4]...).Org}
-	g.Spec = Spec{Name: fmt.Sprint(g.org, "/", pick(tr, "a", "b"), tr.names), Tasks: tr.newTasks(g, 1+tr.rng.IntN(10)), Workers: tr.orgs(), Readers: tr.orgs()}
+	org := pick(tr, trialAgents[:4]...).Org
+	tr.submitAs(org, fmt.Sprint(org, "/", pick(tr, "a", "b"), tr.names))
+}
+
+func (tr *trial) submitAs(org, name string) {
+	g := &modelGraph{org: org}
+	g.Spec = Spec{Name: name, Tasks: tr.newTasks(g, 1+tr.rng.IntN(10)), Workers: tr.orgs(), Readers: tr.orgs()}
 	last, staged := tr.send(g, g.Spec)
 	tr.expect(g.owner(), GetGraphOp(g.Name), ErrNotFound)
 	if staged && len(tr.model.graphs) > 0 && tr.oneIn(4) {
@@ -248,15 +256,18 @@ func (tr *trial) fence(agent *chain.Agent) {
 	tr.twin.Fence(agent.Org, agent.Name)
 }
 
-func (tr *trial) advance(by time.Duration) {
+// advance reports whether retention has deleted a graph.
+func (tr *trial) advance(by time.Duration) bool {
 	tr.model.advance(tr.model.now + by)
-	tr.machine.Advance(chain.Moment{Clock: tr.model.now})
-	tr.twin.Advance(chain.Moment{Clock: tr.model.now})
+	at := chain.Moment{Clock: tr.model.now, Time: tr.time(), Retention: tr.retention}
+	tr.machine.Advance(at)
+	tr.twin.Advance(at)
+	return tr.expire()
 }
 
 // step does one thing, and reports whether that may change what is charged for graphs and parts.
 func (tr *trial) step() (stores bool) {
-	switch n, g := tr.rng.IntN(200), pick(tr, tr.model.graphs...); {
+	switch n, g := tr.rng.IntN(204), pick(tr, tr.model.graphs...); {
 	case n < 4:
 		tr.submit()
 		return true
@@ -274,16 +285,17 @@ func (tr *trial) step() (stores bool) {
 		return tr.report()
 	case n < 180:
 		staged := len(tr.model.staged)
-		tr.advance(time.Duration(tr.rng.IntN(5)) * time.Second / 2)
-		return len(tr.model.staged) != staged
+		return tr.advance(time.Duration(tr.rng.IntN(5))*time.Second/2) || len(tr.model.staged) != staged
 	case n < 183:
 		tr.fence(pick(tr, trialAgents...))
 	case n < 192:
 		tr.rerun(g)
 	case n < 197:
 		tr.cancel(g, pick(tr, g.tasks...).ID)
-	default:
+	case n < 200:
 		tr.cancel(g, "")
+	default:
+		return tr.delete(g)
 	}
 	return false
 }
@@ -293,12 +305,15 @@ func playTrial(t *testing.T, seed uint64, results hash.Hash, outcomes map[string
 		T: t, rng: rand.New(rand.NewPCG(seed, 0)), machine: New(), twin: New(), results: results, outcomes: outcomes,
 		model: model{staged: map[string]time.Duration{}}, watchers: map[*modelGraph]*watcher{}, fixed: map[string]int64{},
 	}
+	tr.retention = pick(tr, 0, 0, 4*time.Second, time.Minute)
 	tr.submit()
 	for stores, steps := true, 0; steps < 300; stores, steps = tr.step(), steps+1 {
 		for _, g := range tr.model.graphs {
 			tr.model.settle(g)
 			tr.follow(g)
+			tr.noteEnd(g)
 		}
+		tr.snapshots()
 		tr.audit(stores)
 		tr.compare(pick(tr, tr.model.graphs...), pick(tr, trialAgents...))
 		if at, ok := tr.machine.Deadline(); at != tr.model.deadline() || ok != (at != 0) {
@@ -310,6 +325,7 @@ func playTrial(t *testing.T, seed uint64, results hash.Hash, outcomes map[string
 		tr.compare(g, g.owner())
 		tr.cancel(g, "")
 	}
+	tr.retention = 0
 	tr.advance(PartLifetime)
 	left := len(tr.machine.timers.byLength) + len(tr.machine.uploads.byKey)
 	for _, o := range tr.machine.orgs {
@@ -318,6 +334,7 @@ func playTrial(t *testing.T, seed uint64, results hash.Hash, outcomes map[string
 	if left > 0 {
 		t.Fatalf("%d timer lists, uploads, classes or shelves outlive their graphs", left)
 	}
+	tr.deleteAll()
 }
 
 func TestMachineAgreesWithModel(t *testing.T) {
@@ -326,7 +343,7 @@ func TestMachineAgreesWithModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playTrial(t, seed, sha256.New(), outcomes) })
 	}
 	for kind, verdicts := range map[byte][]error{
-		opSeal: {nil}, opAdd: {nil, ErrRevision, ErrState}, opRerun: {nil, ErrRevision, ErrState},
+		opSeal: {nil}, opDelete: {nil, ErrState}, opWatch: {nil, ErrCompacted}, opAdd: {nil, ErrRevision, ErrState}, opRerun: {nil, ErrRevision, ErrState},
 		opSpawn:      {nil, ErrCycle, ErrQuota, ErrForbidden, ErrStaleToken},
 		opCheckpoint: {nil, ErrQuota, ErrCancelled, ErrStaleToken}, opGetTask: {nil, ErrForbidden},
 	} {
@@ -340,7 +357,7 @@ func TestMachineAgreesWithModel(t *testing.T) {
 
 // Stored logs are replayed, so a version's results are pinned down to the byte.
 func TestResultsOfThisVersionNeverChange(t *testing.T) {
-	const want = "graph/1 a04957f5083e24d9e562945d026d4eef"
+	const want = "graph/1 4a09b2c624b38b096354d2f2c7a50dbd"
 	results := sha256.New()
 	for seed := range uint64(5) {
 		playTrial(t, seed, results, map[string]int{})

@@ -113,6 +113,7 @@ func (l *lane) leaveLines() {
 		} else {
 			p.next.prev = p.prev
 		}
+		p.prev, p.next = nil, nil // or an empty lane would keep deleted graphs in memory
 		if c.first == nil {
 			active, end := c.shelf.active, len(c.shelf.active)-1
 			active[end].position = c.position

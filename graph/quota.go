@@ -26,6 +26,18 @@ const (
 	smallOutput  = 256
 )
 
+// A share is what something takes up of a quota, and of [Machine.Size].
+type share struct{ used, size int64 }
+
+func (s *share) add(t share)    { s.used, s.size = s.used+t.used, s.size+t.size }
+func (s *share) remove(t share) { s.add(share{-t.used, -t.size}) }
+
+// account adds to the shares of a graph and of its organisation.
+func (g *graph) account(cost int64, size int) {
+	g.share.add(share{cost, int64(size)})
+	g.org.add(share{cost, int64(size)})
+}
+
 // cost returns the charge for a plan's tasks.
 // It leaves out their routes, which a growing graph mostly has already.
 func (p *plan) cost() int64 {
@@ -100,19 +112,23 @@ func noteCost(note []byte) int64 {
 	return entryCost + int64(len(note))
 }
 
-// set keeps a copy of the note, and returns by how much that changes the charge.
-func (n *notes) set(i uint32, note []byte) int64 {
-	if *n == nil {
-		if len(note) == 0 {
-			return 0
-		}
-		*n = notes{}
+// note keeps a copy of a task's note among the graph's reasons or checkpoints, and charges for it.
+func (g *graph) note(n *notes, i uint32, note []byte) {
+	if len(*n) == 0 && len(note) == 0 {
+		return
 	}
-	change := noteCost(note) - noteCost((*n)[i])
+	old := (*n)[i]
+	g.account(noteCost(note)-noteCost(old), len(note)-len(old))
 	if len(note) == 0 {
 		delete(*n, i)
 	} else {
-		(*n)[i] = bytes.Clone(note)
+		n.set(i, bytes.Clone(note))
 	}
-	return change
+}
+
+func (n *notes) set(i uint32, note []byte) {
+	if *n == nil {
+		*n = notes{}
+	}
+	(*n)[i] = note
 }

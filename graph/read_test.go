@@ -77,8 +77,8 @@ func TestBadCursorsAndPages(t *testing.T) {
 	u.advance(time.Second)
 	u.submit("g", Task{ID: "t"})
 	u.refused(WatchOp("g", u.submit("h", Task{ID: "t"}).Cursor, 0), ErrInvalid, "was not issued for this")
-	u.refused(WatchOp("g", mark{graph: "acme/g", born: 5}.cursor(), 0), ErrCompacted)
-	u.refused(WatchOp("gone", mark{graph: "acme/gone", born: 5}.cursor(), 0), ErrCompacted)
+	u.refused(WatchOp("g", mark{graph: "acme/g", serial: 2}.cursor(), 0), ErrCompacted)
+	u.refused(WatchOp("gone", mark{graph: "acme/gone", serial: 2}.cursor(), 0), ErrCompacted)
 	u.refused(WatchOp("gone", "", 0), ErrNotFound)
 	for _, bad := range []Cursor{"x", "-1", "1.2.3.4", "0.9", "99999999999999999999"} {
 		for _, op := range [][]byte{WatchOp("g", bad, 0), ParentsOp("g", "t", bad, 0), ListTasksOp("g", TaskFilter{}, bad, 0)} {

@@ -59,6 +59,7 @@ const (
 	compacted
 	unknownState
 	busy
+	stillRunning
 )
 
 var causes = [...]struct {
@@ -88,7 +89,7 @@ var causes = [...]struct {
 	spawnCycle:     {ErrCycle, "the spawn would close a dependency cycle of length {got}: {cycle}; whatever waits for a task also waits for what that spawns"},
 	twoOwners:      {ErrInvalid, "the queue{name} and the graph belong to different organisations: name the same one in both"},
 	foreignSpawn:   {ErrForbidden, "forbidden: only agents of the graph's own organisation may spawn tasks; complete this one without"},
-	overQuota:      {ErrQuota, "the organisation uses {got} bytes of its quota of {bound}, and this takes {size} more: store less, or have the quota raised"},
+	overQuota:      {ErrQuota, "the organisation uses {got} bytes of its quota of {bound}, and this takes {size} more: delete graphs that have ended, store less, or have the quota raised"},
 	overdrawn:      {ErrQuota, "the organisation uses {got} bytes, far over its quota of {bound}, and the result takes {size} more: keep it to at most 256 bytes, or have the quota raised"},
 	ownerOverQuota: {ErrQuota, "the graph's owner has no quota left for this: do without a checkpoint, and keep the result to 256 bytes"},
 	wrongRevision:  {ErrRevision, "the graph is at revision {got}, not {bound}: read it again, and decide afresh"},
@@ -97,9 +98,10 @@ var causes = [...]struct {
 	partsMissing:   {ErrIncomplete, "{got} of the graph's {bound} parts are missing, or have expired: send them all again with one agent's key, then the seal"},
 	wrongDigest:    {ErrInvalid, "the staged parts do not have the seal's digest: send them all again"},
 	badCursor:      {ErrInvalid, "{field}{name} was not issued for this: use one from an earlier page, or the empty one"},
-	compacted:      {ErrCompacted, "the graph that this cursor belongs to is no longer kept: start again with the empty cursor"},
+	compacted:      {ErrCompacted, "the graph that this cursor belongs to has been deleted, with its events: the empty cursor watches whichever graph has the name now"},
 	unknownState:   {ErrInvalid, "nothing here can be in the state{name}: a graph is running, succeeded, failed or cancelled, and a task also blocked, ready or skipped"},
 	busy:           {ErrBusy, "the organisation has walked enough of its graphs in this block: send the operation again"},
+	stillRunning:   {ErrState, "the graph is running, and only one that has ended can be deleted: cancel it first, or wait for its end"},
 }
 
 // A field is a part of an operation that has limits.

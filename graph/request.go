@@ -24,7 +24,7 @@ func (q *request) read(op []byte) bool {
 	r := wire.NewReader(op)
 	q.kind, q.graph = r.Byte(), r.Bytes()
 	switch q.kind {
-	case opSubmit, opGetGraph, opUsage:
+	case opSubmit, opDelete, opGetGraph, opUsage:
 	case opCancel, opGetTask, opClaimable:
 		q.name = r.Bytes()
 	case opClaim, opRenew:
@@ -54,7 +54,7 @@ func (q *request) read(op []byte) bool {
 // roles says who may run each operation. What takes a submitter is never open to another organisation.
 var roles = [...]chain.Role{
 	opSubmit: chain.Submitter, opStage: chain.Submitter, opSeal: chain.Submitter,
-	opAdd: chain.Submitter, opRerun: chain.Submitter, opCancel: chain.Submitter,
+	opAdd: chain.Submitter, opRerun: chain.Submitter, opCancel: chain.Submitter, opDelete: chain.Submitter,
 
 	opClaim: chain.Worker, opClaimable: chain.Worker, opComplete: chain.Worker, opSpawn: chain.Worker,
 	opFail: chain.Worker, opRenew: chain.Worker, opCheckpoint: chain.Worker,

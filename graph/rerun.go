@@ -25,7 +25,7 @@ func (m *Machine) rerun(call chain.Call, g *graph, ifRevision uint64) ([]byte, *
 	m.efforts[g.org.name] += len(g.tasks) + g.edgeCount
 	g.rerunFrom, g.cancelled, g.failed, g.lanes = g.revision, false, nil, make([]*lane, len(g.routes))
 	g.revision++
-	g.enter(running)
+	m.enter(g, running)
 	for i := range uint32(len(g.tasks)) {
 		if g.tasks[i].outcome != succeeded {
 			m.reset(g, i)
@@ -54,6 +54,6 @@ func (m *Machine) reset(g *graph, i uint32) {
 		m.holders.replace(&g.runs[i].holder, 0)
 		g.runs[i] = run{}
 	}
-	g.org.used += g.reasons.set(i, nil)
+	g.note(&g.reasons, i, nil)
 	m.move(g, i, blocked)
 }

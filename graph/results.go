@@ -112,6 +112,13 @@ type Revised struct {
 	Cursor Cursor `json:"cursor"`
 }
 
+// A Deletion is the result of deleting a graph.
+type Deletion struct {
+	Graph string `json:"graph"`
+	// Deleted is false if there was no such graph.
+	Deleted bool `json:"deleted"`
+}
+
 // A Cursor is a place in a graph's events or in a list, as opaque text that means
 // the same on every validator. The empty one is the start.
 type Cursor string

@@ -151,6 +151,10 @@ func (rt *route) needsOf(claimant, owner string) (needs []string, ok bool) {
 	return needs, true
 }
 
+func (p policy) appendTo(b []byte) []byte {
+	return appendUints(b, uint64(p.route), uint64(p.when), uint64(p.lease), uint64(p.timeout), uint64(p.backoff), uint64(p.delay), uint64(p.attempts))
+}
+
 func readPolicy(r *wire.Reader, routes int) (policy, *refusal) {
 	route, when := r.Uint(), r.Int(len(triggers)-1)
 	if route >= uint64(routes) {

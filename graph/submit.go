@@ -23,7 +23,7 @@ func (m *Machine) submit(call chain.Call, name string, body []byte, own bool) ([
 	if len(p.outside) > 0 {
 		return nil, p.unknownParent(0)
 	}
-	o := m.home(call.Agent)
+	o := m.home(call.Agent.Org)
 	g := o.graph(name)
 	created := g == nil
 	if created {
@@ -37,9 +37,8 @@ func (m *Machine) submit(call chain.Call, name string, body []byte, own bool) ([
 		if !own {
 			p.body = bytes.Clone(body)
 		}
-		o.used += cost
 		g = m.start(o, name, &p)
-		o.graphs[name[len(o.name)+1:]] = g
+		g.account(cost, graphSize+len(name)+len(body)+len(p.tasks)*taskSize)
 	} else if !g.sameSubmission(&p) {
 		return nil, &refusal{cause: nameTaken}
 	}
@@ -54,11 +53,11 @@ func (m *Machine) submitted(g *graph, created bool) []byte {
 
 // An upload holds the parts of a graph until their seal.
 type upload struct {
-	key        uploadKey
-	org        *org
-	parts      map[uint64]part
-	size, cost int64
-	due        time.Duration
+	key   uploadKey
+	org   *org
+	parts map[uint64]part
+	size  int64 // of the parts
+	due   time.Duration
 }
 
 // An uploadKey names the agent, so that no other can spoil its parts.
@@ -71,6 +70,22 @@ type uploadKey struct {
 type part struct {
 	data []byte
 	sum  digest
+}
+
+// put keeps a part, and charges for it.
+func (u *upload) put(index uint64, data []byte) {
+	u.org.remove(u.share())
+	u.size += int64(len(data) - len(u.parts[index].data))
+	u.parts[index] = part{data: data, sum: sha256.Sum256(data)}
+	u.org.add(u.share())
+}
+
+func (u *upload) share() share {
+	parts := int64(len(u.parts))
+	if parts == 0 {
+		return share{}
+	}
+	return share{used: graphCost + u.size + parts*entryCost, size: graphSize + int64(len(u.key.graph)+len(u.key.agent)) + u.size + parts*entrySize}
 }
 
 // uploads holds every upload, by key and in the order of expiry.
@@ -106,7 +121,7 @@ func (us *uploads) keep(u *upload, now time.Duration) {
 func (us *uploads) drop(u *upload) {
 	us.order.Remove(us.byKey[u.key])
 	delete(us.byKey, u.key)
-	u.org.used -= u.cost
+	u.org.remove(u.share())
 }
 
 // upload runs a stage or a seal. Both are no-ops once the graph has been sealed with their digest.
@@ -114,7 +129,7 @@ func (m *Machine) upload(call chain.Call, name string, q *request) ([]byte, *ref
 	if no := partsField.check(int64(q.parts)); no != nil {
 		return nil, no
 	}
-	o := m.home(call.Agent)
+	o := m.home(call.Agent.Org)
 	g := o.graph(name)
 	done := g != nil && g.sealed != nil && *g.sealed == q.sum
 	u := m.uploads.find(uploadKey{graph: name, agent: call.Agent.Name, sum: q.sum, parts: q.parts}, o)
@@ -147,8 +162,7 @@ func (m *Machine) stage(call chain.Call, u *upload, index uint64, data []byte) *
 	if no := cmp.Or(sizeField.check(size), u.org.afford(call, extra)); no != nil {
 		return no
 	}
-	u.parts[index] = part{data: bytes.Clone(data), sum: sha256.Sum256(data)}
-	u.size, u.cost, u.org.used = size, u.cost+extra, u.org.used+extra
+	u.put(index, bytes.Clone(data))
 	m.uploads.keep(u, m.now)
 	return nil
 }

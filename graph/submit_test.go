@@ -2,7 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -93,7 +92,7 @@ func TestMachineRefusesABadGraphWhole(t *testing.T) {
 func TestSubmitAgain(t *testing.T) {
 	u := newUser(t)
 	tasks := []Task{{ID: "a"}, {ID: "b", Needs: []string{"x", "y"}}, after("c", "a", "b", "a"), {ID: "d"}}
-	want := Submitted{Graph: "acme/g", Tasks: 4, Edges: 2, Created: true, Cursor: mark{graph: "acme/g"}.cursor()}
+	want := Submitted{Graph: "acme/g", Tasks: 4, Edges: 2, Created: true, Cursor: mark{graph: "acme/g", serial: 1}.cursor()}
 	if got := u.submit("g", tasks...); *got != want {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
@@ -174,12 +173,6 @@ func TestDeepAndWideGraphs(t *testing.T) {
 
 func TestMemoryOfALiveTask(t *testing.T) {
 	const n, size, limit = 20_000, 100, 250
-	heap := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
 	tasks := flat("t", size)
 	for _, c := range []struct {
 		name  string
@@ -194,9 +187,9 @@ func TestMemoryOfALiveTask(t *testing.T) {
 		}},
 		{"added", len(fmt.Sprint(n)), func(u user) { growByAdding(u, n); u.take("0") }},
 	} {
-		u, before := newUser(t), heap()
+		u, before := newUser(t), liveHeap()
 		c.build(u)
-		each := (heap()-before)/n - c.own
+		each := (liveHeap()-before)/n - c.own
 		t.Logf("%s: %d bytes a task beyond its id and input", c.name, each)
 		if charged := int(u.used()) / n; each > limit || each+c.own > 2*charged {
 			t.Errorf("%s: the limit is %d, and %d are charged", c.name, limit, charged)

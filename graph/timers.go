@@ -13,6 +13,7 @@ type timers struct {
 	slots    []timer // slot 0 stands for none
 	free     uint32  // unused slots, linked by next
 	started  uint64
+	pending  int
 	byLength map[time.Duration]*timerList
 	lists    timerLists // those that are not empty
 	spare    *timerList // saves an allocation when tasks run one at a time
@@ -39,9 +40,14 @@ type timerList struct {
 	position    int // in the heap
 }
 
+// reserve makes room for so many timers, before the first is started.
+func (ts *timers) reserve(n int) {
+	ts.slots, ts.byLength = make([]timer, 1, 1+n), map[time.Duration]*timerList{}
+}
+
 func (ts *timers) start(now, length time.Duration, g *graph, task uint32) uint32 {
 	if ts.slots == nil {
-		ts.slots, ts.byLength = make([]timer, 1), map[time.Duration]*timerList{}
+		ts.reserve(0)
 	}
 	slot := ts.free
 	if slot == 0 {
@@ -49,6 +55,7 @@ func (ts *timers) start(now, length time.Duration, g *graph, task uint32) uint32
 	}
 	ts.free = ts.slots[slot].next
 	ts.started++
+	ts.pending++
 	due := dueTime{at: now + length, start: ts.started}
 
 	list := ts.byLength[length]
@@ -71,6 +78,7 @@ func (ts *timers) stop(slot uint32) {
 	t := &ts.slots[slot]
 	list, prev, next := t.list, t.prev, t.next
 	*t, ts.free = timer{next: ts.free}, slot
+	ts.pending--
 	if next == 0 {
 		list.last = prev
 	} else {

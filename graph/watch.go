@@ -4,7 +4,7 @@ import (
 	"hash/crc32"
 	"math"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/wire"
@@ -22,19 +22,19 @@ const wholeGraph = math.MaxUint32
 
 func (g *graph) record(e event) {
 	g.events = append(g.events, e)
-	g.org.used += eventCost
+	g.account(eventCost, eventSize)
 }
 
 // A mark is a place in the events of one incarnation of a graph.
 type mark struct {
-	graph          string
-	born, position uint64
+	graph            string
+	serial, position uint64
 }
 
-func (g *graph) mark(position int) mark { return mark{g.name, uint64(g.born), uint64(position)} }
+func (g *graph) mark(position int) mark { return mark{g.name, g.serial, uint64(position)} }
 
 func (at mark) appendTo(b []byte) []byte {
-	return wire.AppendUint(wire.AppendUint(wire.AppendBytes(b, at.graph), at.born), at.position)
+	return wire.AppendUint(wire.AppendUint(wire.AppendBytes(b, at.graph), at.serial), at.position)
 }
 
 func readMark(r *wire.Reader) mark { return mark{readString(r), r.Uint(), r.Uint()} }
@@ -42,7 +42,14 @@ func readMark(r *wire.Reader) mark { return mark{readString(r), r.Uint(), r.Uint
 // checksum catches a cursor that is given with the wrong graph.
 func (at mark) checksum() uint64 { return uint64(crc32.ChecksumIEEE([]byte(at.graph))) }
 
-func (at mark) prefix() string { return joinNumbers(at.checksum(), at.born) + "." }
+func (at mark) prefix() string { return joinNumbers(at.checksum(), at.serial) + "." }
+
+// SameGraph reports whether two cursors among events belong to one graph. A graph
+// that was submitted under the name of a deleted one is another.
+func (c Cursor) SameGraph(other Cursor) bool {
+	end := strings.LastIndexByte(string(c), '.') + 1
+	return end > 0 && strings.HasPrefix(string(other), string(c[:end]))
+}
 
 func (at mark) cursor() Cursor { return cursorAt(at.prefix(), at.position) }
 
@@ -51,15 +58,15 @@ func cursorAt(prefix string, position uint64) Cursor {
 	return Cursor(prefix + string(strconv.AppendUint(digits[:0], position, 10)))
 }
 
-// watch refuses a cursor that lies ahead of this machine, in its events or on its
-// clock. Off the log, that may only mean that the machine lags.
+// watch refuses a cursor that lies ahead of this machine, in its events or in its
+// graphs. Off the log, that may only mean that the machine lags.
 func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]byte, *refusal) {
 	visible := g.showsAll(call.Agent)
 	at := mark{graph: name}
 	switch {
 	case len(q.cursor) > 0:
 		var checksum uint64
-		if splitNumbers(q.cursor, &checksum, &at.born, &at.position) != nil || checksum != at.checksum() {
+		if splitNumbers(q.cursor, &checksum, &at.serial, &at.position) != nil || checksum != at.checksum() {
 			return nil, refuseCursor(q.cursor)
 		}
 	case visible:
@@ -68,12 +75,12 @@ func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]b
 		return nil, unseen(call.Agent, name)
 	}
 
-	kept := visible && time.Duration(at.born) == g.born
+	kept := visible && at.serial == g.serial
 	p, no := newPage(at.appendTo([]byte{kindEvents}), call, q)
 	switch {
 	case no != nil:
 		return nil, no
-	case !kept && time.Duration(at.born) < m.now:
+	case !kept && at.serial > 0 && at.serial <= m.serial:
 		return nil, &refusal{cause: compacted}
 	case !kept || at.position > uint64(len(g.events)):
 		return nil, refuseCursor(q.cursor)
