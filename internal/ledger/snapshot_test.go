@@ -211,6 +211,7 @@ func FuzzRestore(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var l *Ledger
 		var err error
+		// The wider bound is for the registry, in which a capability of two bytes gets an index of its own.
 		fuzztest.BoundTextAllocation(t, data, func() { l, err = Restore(bytes.NewReader(data), n.cluster, strictly) })
 		if err != nil {
 			return
