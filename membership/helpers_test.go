@@ -146,17 +146,15 @@ func (w *world) finish() *chain.Cluster {
 }
 
 // change has every organisation propose one change, and enters its epoch.
-func (w *world) change(change func(*chain.Cluster)) *chain.Cluster {
+func (w *world) change(change func(*chain.Cluster)) {
 	w.t.Helper()
 	op := ProposeOp(w.draft(change))
 	for _, v := range w.Cluster().Validators {
 		decoded[Proposal](w.t, w.send(v.Org, op))
 	}
-	next := w.finish()
-	if next == nil {
+	if w.finish() == nil {
 		w.t.Fatal("the epoch did not close")
 	}
-	return next
 }
 
 func (w *world) ready(name string, epoch uint64) []byte {

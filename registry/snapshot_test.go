@@ -72,6 +72,21 @@ func TestARestoredRegistryBehavesAsOneThatNeverWas(t *testing.T) {
 	}
 }
 
+// Only the race detector can tell if expiry writes to what a capture shares.
+func TestACaptureMayBeWrittenWhileAdvertisementsExpire(t *testing.T) {
+	u := newAdmin(t)
+	u.do(advertise("worker", 1, "a"))
+	want, captured, got := written(t, u.Snapshot()), u.Snapshot(), make(chan []byte)
+	go func() {
+		var b bytes.Buffer
+		_, _ = captured.WriteTo(&b) // a failure shows in the bytes
+		got <- b.Bytes()
+	}()
+	if u.Advance(start + int64(time.Hour)); !bytes.Equal(<-got, want) {
+		t.Error("the expiry changed the capture")
+	}
+}
+
 func TestEnteringAnEpochRevivesNoKeyAndKeepsMembersKeysFromAgents(t *testing.T) {
 	u, next := newAdmin(t), *file
 	u.do(RevokeOp("worker"))

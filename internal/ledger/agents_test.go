@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -216,6 +217,13 @@ func TestReplicasGivenOneLogReachOneDigest(t *testing.T) {
 			if _, err := twin.Read(keyOf("reader"), []byte(reads[i%2])); err != nil {
 				t.Fatal(err)
 			}
+			if i%13 == seed { // nor must a restart from a snapshot
+				restored, err := Restore(bytes.NewReader(written(t, twin.Snapshot())), cluster.File, Only(graph.New))
+				if err != nil {
+					t.Fatal(err)
+				}
+				twin.Ledger = restored
+			}
 			twin.apply(at, block...)
 			for _, outcome := range f.apply(at, block...) {
 				for _, result := range outcome.Results {
@@ -228,7 +236,7 @@ func TestReplicasGivenOneLogReachOneDigest(t *testing.T) {
 				}
 			}
 		}
-		if same := f.History().Statement() == twin.History().Statement(); !same || changes == 0 || claims == 0 {
+		if same := f.History().Statement() == twin.History().Statement() && bytes.Equal(written(t, f.Snapshot()), written(t, twin.Snapshot())); !same || changes == 0 || claims == 0 {
 			t.Errorf("seed %d: one digest is %v after %d changes and %d claims", seed, same, changes, claims)
 		}
 	}
