@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/pack"},
 	{"qc"},
 	{"chain", "internal/snapshot"},
-	{"transport", "internal/gateway/guard", "internal/keyfile"},
+	{"transport", "internal/gateway/guard", "internal/keyfile", "internal/card"},
 	{"graph", "registry", "membership"},
 	{"pacemaker", "equivocation", "buffer", "graph/graphfile"},
 	{"consensus"},

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/hotgraph/hotgraph/internal/textfile"
@@ -20,6 +21,9 @@ type Receipt struct {
 	Entry       Entry       `json:"entry"`
 	HistoryPath Hashes      `json:"history_path"`
 	Attestation Attestation `json:"attestation"`
+	// Handovers lead to the attestation's epoch, for a verifier who holds an
+	// earlier cluster file. Only [Receipt.VerifyFrom] reads them, and only the JSON has them.
+	Handovers []*Handover `json:"handovers,omitempty"`
 }
 
 // An Attestation is a quorum's signature of the history's root at one height.
@@ -41,7 +45,35 @@ func ParseReceipt(data []byte) (*Receipt, error) {
 	return r, nil
 }
 
-// Verify checks every part of the receipt.
+// ErrSuperseded is wrapped by the refusal of a receipt from before the verifier's
+// epoch. Its keys may have been fenced since, so it must be issued again.
+var ErrSuperseded = errors.New("its keys may have been replaced since")
+
+// VerifyFrom checks the receipt against the cluster file of its epoch, or of an earlier
+// one from which its handovers lead on. It returns the epoch that signed it.
+func (r *Receipt) VerifyFrom(cluster *Cluster) (*Cluster, error) {
+	signed := r.Attestation.Epoch
+	handovers := r.Handovers
+	if r.Cluster != cluster.ID {
+		handovers = nil // Verify says so best
+	}
+	lineage, set, err := cluster.Follow(handovers)
+	switch {
+	case r.Cluster == cluster.ID && signed < cluster.Epoch:
+		return nil, fmt.Errorf("receipt %w: it was signed in epoch %d, and the cluster file is of epoch %d: %w", qc.ErrInvalid, signed, cluster.Epoch, ErrSuperseded)
+	case err != nil:
+		return nil, err
+	case r.Cluster == cluster.ID && signed > set.Epoch:
+		return nil, fmt.Errorf("receipt %w: it was signed in epoch %d, and nothing leads there from epoch %d: it takes a newer cluster file",
+			qc.ErrInvalid, signed, set.Epoch)
+	}
+	if err := r.Verify(set); err != nil {
+		return nil, err
+	}
+	return lineage.Latest(), nil
+}
+
+// Verify checks the receipt against the validators of its own epoch.
 func (r *Receipt) Verify(set *qc.Set) error {
 	a := r.Attestation
 	switch {

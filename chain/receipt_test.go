@@ -57,6 +57,12 @@ func TestEveryFieldOfAReceiptIsChecked(t *testing.T) {
 			t.Fatalf("%s spoils a good receipt: %v", name, err)
 		}
 		eachAlteration(good, func(path string, altered *chain.Receipt) {
+			if path == ".Handovers" {
+				if _, err := altered.VerifyFrom(cluster.File); !errors.Is(err, qc.ErrInvalid) {
+					t.Errorf("with an empty handover: got %v", err)
+				}
+				return
+			}
 			if got, err := carry(altered); err == nil {
 				altered = got
 			} else if path != ".Version" {

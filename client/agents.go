@@ -23,9 +23,11 @@ func (c *Client) Org(ctx context.Context) (string, error) {
 	if org := c.org.Load(); org != nil {
 		return *org, nil
 	}
-	for _, agent := range c.Cluster().Agents {
-		if len(c.key) == ed25519.PrivateKeySize && bytes.Equal(agent.Key, c.key.Public().(ed25519.PublicKey)) {
-			return agent.Org, nil
+	for _, h := range c.Lineage() {
+		for _, agent := range h.Next.Agents {
+			if len(c.key) == ed25519.PrivateKeySize && bytes.Equal(agent.Key, c.key.Public().(ed25519.PublicKey)) {
+				return agent.Org, nil
+			}
 		}
 	}
 	agent, err := c.Whoami(ctx)
@@ -106,7 +108,7 @@ func (e *UnconfirmedError) Unwrap() []error { return []error{registry.ErrEpochUn
 func (c *Client) lastConfirmed(ctx context.Context, name string) *registry.Agent {
 	if !c.remote {
 		// Our own validator applies only what is final, and has seen all that we have.
-		result, err := c.validators[0].Read(context.WithoutCancel(ctx), registry.ResolveOp(name), nil)
+		result, err := c.now().validators[0].Read(context.WithoutCancel(ctx), registry.ResolveOp(name), nil)
 		if agent, err := decode[registry.Agent](result, err); err == nil {
 			return agent
 		}

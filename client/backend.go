@@ -45,7 +45,7 @@ const (
 // Status is one validator's word on where it stands.
 type Status struct {
 	Name string `json:"name"`
-	// Role is [RoleValidator], [RoleFollower], [RoleJoining] or [RoleOutside].
+	// Role is [RoleValidator], [RoleFollower], [RoleJoining] or [RoleOutside]. A remote client takes it from the newest cluster file.
 	Role string `json:"role"`
 	// Up says that it answered.
 	Up bool `json:"up"`

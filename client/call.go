@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
 )
 
@@ -20,7 +21,7 @@ func finish[T any](ctx context.Context, c *Client, op, encoded []byte, err error
 	for alone := false; ; {
 		result, refusal := decode[T](encoded, err)
 		switch {
-		case errors.Is(refusal, graph.ErrBusy): // it changed nothing, and its block is over
+		case errors.Is(refusal, graph.ErrBusy), errors.Is(refusal, membership.ErrBusy): // it changed nothing, and its block is over
 			encoded, err = c.start(ctx, op).wait(ctx)
 			alone = false
 		case errors.Is(refusal, graph.ErrNoRoom) && !alone: // the others in its request took the room
@@ -54,6 +55,9 @@ func decodeAny(result []byte) (any, error) {
 	if registry.Owns(result) {
 		return registry.DecodeResult(result)
 	}
+	if membership.Owns(result) {
+		return membership.DecodeResult(result)
+	}
 	return graph.DecodeResult(result)
 }
 
@@ -61,5 +65,6 @@ func decodeAny(result []byte) (any, error) {
 func isRefusal(err error) bool {
 	_, byGraph := errors.AsType[*graph.Error](err)
 	_, byRegistry := errors.AsType[*registry.Error](err)
-	return byGraph || byRegistry
+	_, byMembership := errors.AsType[*membership.Error](err)
+	return byGraph || byRegistry || byMembership
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,10 +17,12 @@ import (
 
 // A Client acts as one agent.
 type Client struct {
-	current func() (chain.Lineage, *qc.Set)
-	key     ed25519.PrivateKey
+	key ed25519.PrivateKey
 
-	validators []validator
+	epoch     atomic.Pointer[epoch]
+	current   func() (chain.Lineage, *qc.Set) // of an embedded client's node
+	following sync.Mutex                      // held while handovers are verified, so that each is only once
+
 	// remote says that the validators are not trusted, so every result needs a receipt.
 	remote    bool
 	preferred atomic.Int64 // the validator that answered last
@@ -27,7 +30,7 @@ type Client struct {
 	born      time.Time
 
 	// Reads go in requests of their own, which leave no state in the ledger. So do
-	// changes to the registry, which the ledger then admits even when the organisation's quota is used up.
+	// changes to the registry and the membership, which the ledger then admits even when the organisation's quota is used up.
 	reads, writes, changes packer
 
 	org       atomic.Pointer[string] // once known
@@ -35,11 +38,6 @@ type Client struct {
 
 	life  context.Context
 	close context.CancelCauseFunc
-}
-
-type validator struct {
-	name string
-	Backend
 }
 
 // LoadCluster reads a cluster file.
@@ -56,6 +54,7 @@ func LoadKey(path string) (ed25519.PrivateKey, error) {
 
 // Dial returns a client of a cluster, which must not be changed afterwards. The
 // client connects when it is first used and again whenever it must, so ctx bounds only this call.
+// The file may be of any earlier epoch of which one member is still at its address: the client follows the handovers.
 func Dial(ctx context.Context, cluster *chain.Cluster, key ed25519.PrivateKey) (*Client, error) {
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, fmt.Errorf("an agent's key has %d bytes, not %d", ed25519.PrivateKeySize, len(key))
@@ -70,36 +69,27 @@ func Dial(ctx context.Context, cluster *chain.Cluster, key ed25519.PrivateKey) (
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	set.Verifier = &rememberingVerifier{Verifier: set.Verifier}
-	c := newClient(func() (chain.Lineage, *qc.Set) { return chain.Lineage{{Next: cluster}}, set }, key)
+	c := newClient(key)
 	c.remote = true
-	for _, v := range cluster.Validators {
-		backend, err := newRemote(c.life, v, key, cluster.Limits)
-		if err != nil {
-			c.Close()
-			return nil, err
-		}
-		c.validators = append(c.validators, validator{v.Name, backend})
+	if err := c.enter(chain.Lineage{{Next: cluster}}, set); err != nil {
+		c.Close()
+		return nil, err
 	}
-	c.preferred.Store(rand.Int64N(int64(len(c.validators))))
+	c.preferred.Store(rand.Int64N(qc.MaxValidators))
 	return c, nil
 }
 
 // Over returns a client over one validator, whose word it takes. It is how a hotgraph.Node makes its clients.
 // current returns the epochs up to the one in force, and that one's set. It is called often and concurrently.
 func Over(backend Backend, name string, key ed25519.PrivateKey, current func() (chain.Lineage, *qc.Set)) *Client {
-	c := newClient(current, key)
-	c.validators = []validator{{name, backend}}
+	c, own := newClient(key), []*member{{name: name, Backend: backend}}
+	c.current = current
+	c.epoch.Store(&epoch{members: own, validators: own, enough: 1, life: c.life})
 	return c
 }
 
-// Cluster returns the newest cluster file that the client knows. The caller must not change it.
-func (c *Client) Cluster() *chain.Cluster { l, _ := c.current(); return l.Latest() }
-
-func (c *Client) set() *qc.Set { _, set := c.current(); return set }
-
-func newClient(current func() (chain.Lineage, *qc.Set), key ed25519.PrivateKey) *Client {
-	c := &Client{current: current, key: key, born: time.Now()}
+func newClient(key ed25519.PrivateKey) *Client {
+	c := &Client{key: key, born: time.Now()}
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.reads.init(c)
 	c.writes.init(c)
@@ -113,7 +103,12 @@ func (c *Client) Close() { c.close(fmt.Errorf("the client is %w", ErrClosed)) }
 
 // bound returns a context that also ends when the client is closed.
 func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	return within(ctx, c.life)
+}
+
+// within returns a context that also ends with life.
+func within(ctx, life context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
+	stop := context.AfterFunc(life, func() { cancel(context.Cause(life)) })
 	return ctx, func() { stop(); cancel(nil) }
 }

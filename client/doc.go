@@ -1,13 +1,13 @@
 // Package client is what agents call: submit a graph, claim and work its tasks, read, and get receipts.
 //
 // [Dial] returns a client that reaches the validators over the network, verifies
-// every result against the cluster file, and fails over by itself. A hotgraph.Node
+// every result against the cluster file, fails over, and follows changes of membership. A hotgraph.Node
 // returns the same type over the validator in your own process.
 //
 // A call ends in one of three ways:
 //
 //   - a result, which is final;
-//   - a refusal, which changed nothing: a *graph.Error, a *registry.Error, or one of this package's errors;
+//   - a refusal, which changed nothing: a *graph.Error, a *registry.Error, a *membership.Error, or one of this package's errors;
 //   - [ErrOutcomeUnknown]: the call may or may not take effect. Every call is safe to repeat.
 //
 // A call through the log gives up when its context ends, or after a minute, which is its request's lifetime.

@@ -21,10 +21,23 @@ const (
 // ask puts a question to the validators until one answers it, and says which did.
 // It starts with number first, and adds the next each time one fails or has been
 // silent for hedge. None is given up on, so no f of them can stall a call.
+// When the client moves to another epoch, it starts over with that one's validators.
 func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, heard *complaints,
-	question func(context.Context, Backend) (T, error),
+	question func(context.Context, *epoch, Backend) (T, error),
 ) (answer T, winner int, err error) {
-	ctx, cancel := c.bound(ctx)
+	for {
+		e := c.now()
+		if answer, winner, err = askIn(ctx, c, e, first, hedge, heard, question); err == nil || !c.left(e) || ctx.Err() != nil {
+			return answer, winner, err
+		}
+		heard.forget()
+	}
+}
+
+func askIn[T any](ctx context.Context, c *Client, e *epoch, first int, hedge time.Duration, heard *complaints,
+	question func(context.Context, *epoch, Backend) (T, error),
+) (answer T, winner int, err error) {
+	ctx, cancel := within(ctx, e.life)
 	defer cancel()
 	type reply struct {
 		from   int
@@ -34,7 +47,7 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 	replies := make(chan reply)
 	pester := func(i int) {
 		for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-			answer, err := question(ctx, c.validators[i].Backend)
+			answer, err := question(ctx, e, e.validators[i].Backend)
 			select {
 			case replies <- reply{i, answer, err}:
 			case <-ctx.Done():
@@ -45,10 +58,10 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 			sleep(ctx, pause/2+rand.N(pause/2))
 		}
 	}
-	n := len(c.validators)
+	n := len(e.validators)
 	next := time.NewTimer(hedge)
 	defer next.Stop()
-	asked := 0
+	asked, complained := 0, 0
 	widen := func() {
 		if asked < n {
 			go pester((first + asked) % n)
@@ -59,6 +72,12 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 	for widen(); ; {
 		select {
 		case <-next.C:
+			if asked == n {
+				// Nobody answers. For a wait that is usual, so look ever less often.
+				c.look(e)
+				hedge = min(2*hedge, lifetime)
+				next.Reset(hedge)
+			}
 			widen()
 		case r := <-replies:
 			if r.err == nil {
@@ -67,10 +86,15 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 			if ctx.Err() != nil {
 				continue // the error is only the context's
 			}
-			if heard.add(c.validators[r.from].name, r.err) {
+			if heard.add(e.validators[r.from].name, r.err) {
+				complained++
 				widen()
 			}
-			if err := heard.verdict(c); err != nil {
+			if complained == n || errors.Is(r.err, errLaterEpoch) || errors.Is(r.err, ErrWrongCluster) {
+				c.look(e)
+			}
+			if err := heard.verdict(e); err != nil {
+				c.movesOn(ctx, e) // those who agree may have been replaced
 				return answer, 0, err
 			}
 		case <-ctx.Done():
@@ -118,25 +142,37 @@ func (h *complaints) add(name string, err error) bool {
 	return !again
 }
 
-// verdict returns an error once so many of c's validators agree on a lasting one that it must be true.
-func (h *complaints) verdict(c *Client) error {
+func (h *complaints) forget() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.byName = nil
+}
+
+// saying returns the complaints of one kind.
+func (h *complaints) saying(kind error) map[string]error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	agree := maps.Clone(h.byName)
+	maps.DeleteFunc(agree, func(_ string, err error) bool { return !errors.Is(err, kind) })
+	return agree
+}
+
+// verdict returns an error once so many of e's validators agree on a lasting one that it must be true.
+func (h *complaints) verdict(e *epoch) error {
 	for _, kind := range lasting {
-		agree := maps.Clone(h.byName)
-		maps.DeleteFunc(agree, func(_ string, err error) bool { return !errors.Is(err, kind) })
+		agree := h.saying(kind)
 		switch {
 		case errors.Is(kind, ErrUnregistered):
 			// Besides the f that lie, f honest ones may not have applied a new key yet.
-			if len(agree) >= min(c.set().Quorum(), len(c.validators)) {
+			if len(agree) >= min(e.set.Quorum(), len(e.validators)) {
 				return fmt.Errorf("%w: check that the key and the cluster file belong together", kind)
 			}
 		case errors.Is(kind, ErrWrongCluster):
 			// While any address is right, the request may yet run.
-			if len(agree) == len(c.validators) {
+			if len(agree) == len(e.validators) {
 				return summary(agree)
 			}
-		case len(agree) >= c.enough():
+		case len(agree) >= e.enough:
 			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, summary(agree))
 		}
 	}

@@ -38,12 +38,12 @@ func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *com
 	usual := time.Duration(c.latency.Load())
 	hedge := max(shortestHedge, 4*usual) + time.Duration(len(request.Bytes()))*time.Second/slowLink
 	prove = prove || c.remote
-	receipt, winner, err := ask(ctx, c, int(c.preferred.Load()), hedge, heard, func(ctx context.Context, v Backend) (*chain.Receipt, error) {
+	receipt, winner, err := ask(ctx, c, int(c.preferred.Load()), hedge, heard, func(ctx context.Context, e *epoch, v Backend) (*chain.Receipt, error) {
 		receipt, err := v.Do(ctx, request, prove)
 		if err != nil {
 			return nil, err
 		}
-		return receipt, c.accept(request, receipt, prove)
+		return receipt, c.accept(e, request, receipt, prove)
 	})
 	if err != nil {
 		return nil, err
@@ -68,13 +68,13 @@ func cloneAll(results []chain.Hex) []chain.Hex {
 }
 
 // accept returns nil if receipt shows that request ran.
-func (c *Client) accept(request *chain.Request, receipt *chain.Receipt, prove bool) error {
+func (c *Client) accept(e *epoch, request *chain.Request, receipt *chain.Receipt, prove bool) error {
 	outcome := receipt.Outcome
 	if outcome.Request != request.Digest {
 		return errors.New("it answered with the receipt of another request")
 	}
 	if prove {
-		if err := receipt.Verify(c.set()); err != nil {
+		if err := c.verify(e, receipt); err != nil {
 			return err
 		}
 	}

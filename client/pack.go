@@ -9,6 +9,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
 )
 
@@ -73,9 +74,9 @@ func (c *Client) start(ctx context.Context, op []byte) ticket {
 		return ticket{err: err}
 	}
 	switch {
-	case registry.Owns(op) && registry.Writes(op):
+	case registry.Owns(op) && registry.Writes(op), membership.Owns(op) && membership.Writes(op):
 		return c.changes.join(op)
-	case !registry.Owns(op) && graph.Writes(op):
+	case !registry.Owns(op) && !membership.Owns(op) && graph.Writes(op):
 		return c.writes.join(op)
 	}
 	return c.reads.join(op)
@@ -85,7 +86,7 @@ func (p *packer) join(op []byte) ticket {
 	limits, size := p.client.Cluster().Limits, chain.OpOverhead+len(op)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if k := p.open; k != nil && (len(k.ops) == limits.RequestOps || k.bytes+size > min(packBytes, limits.RequestBytes)) {
+	if k := p.open; k != nil && (len(k.ops) >= limits.RequestOps || k.bytes+size > min(packBytes, limits.RequestBytes)) {
 		close(k.full)
 		p.open = nil
 	}

@@ -35,7 +35,7 @@ func (c *Client) Receipt(ctx context.Context, name, task string) (*chain.Receipt
 	if _, err := decodeAny(receipt.Outcome.Results[0]); err != nil {
 		return nil, err
 	}
-	return receipt, nil
+	return c.portable(receipt), nil
 }
 
 // Parents yields the tasks that a task waited for, with their results, read through the log a page at a time.

@@ -28,12 +28,12 @@ type remote struct {
 }
 
 // newRemote returns a backend whose connections close when life ends.
-func newRemote(life context.Context, v chain.Validator, key ed25519.PrivateKey, limits chain.Limits) (*remote, error) {
+func newRemote(life context.Context, v chain.Validator, key ed25519.PrivateKey, answerBytes int) (*remote, error) {
 	link, err := rpc.NewLink(life, v.ClientAddress, key, ed25519.PublicKey(v.Key))
 	if err != nil {
 		return nil, fmt.Errorf("validator %q: %w", v.Name, err)
 	}
-	return &remote{link, v.ClientAddress, key, limits.AnswerBytes + rpc.ProofBytes}, nil
+	return &remote{link, v.ClientAddress, key, answerBytes + rpc.ProofBytes}, nil
 }
 
 func (r *remote) Do(ctx context.Context, request *chain.Request, _ bool) (*chain.Receipt, error) {

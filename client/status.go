@@ -1,8 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,35 +14,61 @@ import (
 	"github.com/hotgraph/hotgraph/internal/rpc"
 )
 
-// Status asks every validator that the client knows, once, and waits for them until
-// ctx ends. An embedded client knows only its own.
+// Status asks every validator and then every follower of the newest epoch, once, and
+// waits for them until ctx ends. An embedded client knows only its own node.
 func (c *Client) Status(ctx context.Context) []Status {
-	statuses := make([]Status, len(c.validators))
-	c.askAll(ctx, func(ctx context.Context, i int, v validator) {
-		status, err := v.Status(ctx)
-		if err != nil {
-			statuses[i] = Status{Name: v.name, Problem: err.Error(), Err: err}
-			return
+	for {
+		e := c.now()
+		statuses := make([]Status, len(e.members))
+		hints := func(s Status) bool { return s.Epoch > e.Epoch || errors.Is(s.Err, ErrWrongCluster) }
+		askAll(ctx, e, e.members, func(ctx context.Context, i int, m *member) {
+			if statuses[i] = m.status(ctx); hints(statuses[i]) {
+				c.look(e) // at once, since another may be silent until ctx ends
+			}
+		})
+		if slices.ContainsFunc(statuses, hints) || !slices.ContainsFunc(statuses, func(s Status) bool { return s.Ready }) {
+			c.movesOn(ctx, e)
 		}
-		statuses[i] = *status
-		statuses[i].Name, statuses[i].Up = v.name, true
-	})
-	return statuses
+		if !c.left(e) || ctx.Err() != nil {
+			return statuses
+		}
+	}
 }
 
-// Evidence gathers and verifies what the validators hold against one another. It
-// fails unless more than f answer, since those that lie will not accuse themselves.
+func (m *member) status(ctx context.Context) Status {
+	status, err := m.Status(ctx)
+	if err != nil {
+		return Status{Name: m.name, Role: m.role, Problem: err.Error(), Err: err}
+	}
+	s := *status
+	s.Name, s.Role, s.Up = m.name, cmp.Or(m.role, s.Role), true
+	return s
+}
+
+// Evidence gathers and verifies what the validators hold against one another, from the epoch of the client's
+// cluster file on. It fails unless more than f answer, since those that lie will not accuse themselves.
 func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
-	dossiers := make([]*equivocation.Dossier, len(c.validators))
-	lineage, set := c.current()
+	for c.movesOn(ctx, c.now()) { // a dossier does not tell that its holder is out of date
+	}
+	for {
+		e := c.now()
+		if dossier, err := evidenceIn(ctx, e); !c.left(e) || ctx.Err() != nil {
+			return dossier, err
+		}
+	}
+}
+
+func evidenceIn(ctx context.Context, e *epoch) (*equivocation.Dossier, error) {
+	dossiers := make([]*equivocation.Dossier, len(e.validators))
 	var heard complaints
 	var answers atomic.Int32
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c.askAll(ctx, func(ctx context.Context, i int, v validator) {
+	askAll(ctx, e, e.validators, func(ctx context.Context, i int, v *member) {
 		dossier, err := v.Evidence(ctx)
 		if err == nil {
-			err = dossier.Verify(lineage, set)
+			dossier = dossier.Since(e.lineage[0].Next.Epoch)
+			err = dossier.Verify(e.lineage, e.set)
 		}
 		if err != nil {
 			if text := err.Error(); len(text) > 3*rpc.ComplaintBytes { // it quotes the dossier
@@ -49,39 +78,35 @@ func (c *Client) Evidence(ctx context.Context) (*equivocation.Dossier, error) {
 			return
 		}
 		dossiers[i] = dossier
-		if int(answers.Add(1)) == c.set().Quorum() {
+		if int(answers.Add(1)) == e.set.Quorum() {
 			time.AfterFunc(shortestHedge, cancel) // the rest may never answer
 		}
 	})
-	all := equivocation.NewDossier(lineage, nil, nil)
+	all := equivocation.NewDossier(e.lineage, nil, nil)
 	for _, dossier := range dossiers {
 		if dossier != nil {
 			all.Merge(dossier)
 		}
 	}
-	if int(answers.Load()) >= c.enough() || len(all.Evidence) > 0 || all.Fork != nil {
+	if len(all.Evidence) > 0 || all.Fork != nil {
+		all.Handovers = e.lineage.Until(e.Epoch)
 		return all, nil
 	}
-	if err := heard.verdict(c); err != nil {
+	if int(answers.Load()) >= e.enough {
+		return all, nil
+	}
+	if err := heard.verdict(e); err != nil {
 		return nil, err
 	}
-	return nil, heard.unknown(fmt.Errorf("%d of %d validators answered", answers.Load(), len(c.validators)))
+	return nil, heard.unknown(fmt.Errorf("%d of %d validators answered", answers.Load(), len(e.validators)))
 }
 
-// enough is how many of the client's validators must include an honest one.
-func (c *Client) enough() int {
-	if !c.remote {
-		return 1
-	}
-	return c.set().Faulty() + 1
-}
-
-func (c *Client) askAll(ctx context.Context, question func(context.Context, int, validator)) {
-	ctx, cancel := c.bound(ctx)
+func askAll(ctx context.Context, e *epoch, members []*member, question func(context.Context, int, *member)) {
+	ctx, cancel := within(ctx, e.life)
 	defer cancel()
 	var asked sync.WaitGroup
-	for i, v := range c.validators {
-		asked.Go(func() { question(ctx, i, v) })
+	for i, m := range members {
+		asked.Go(func() { question(ctx, i, m) })
 	}
 	asked.Wait()
 }

@@ -33,7 +33,7 @@ func (c *Client) readOnce(ctx context.Context, op, unlike []byte) ([]byte, error
 		return nil, err
 	}
 	first := int(c.preferred.Load()) + int(time.Since(c.born)/waitTurn)
-	result, _, err := ask(ctx, c, first, waitHedge, new(complaints), func(ctx context.Context, v Backend) ([]byte, error) {
+	result, _, err := ask(ctx, c, first, waitHedge, new(complaints), func(ctx context.Context, _ *epoch, v Backend) ([]byte, error) {
 		result, err := v.Read(ctx, op, unlike)
 		if err != nil {
 			return nil, err

@@ -18,6 +18,8 @@ type Dossier struct {
 	Cluster  qc.Hash     `json:"cluster"`
 	Evidence []Charge    `json:"evidence"`
 	Fork     *ForkCharge `json:"fork,omitempty"`
+	// Handovers lead to the charges' epochs, for a verifier who holds an earlier cluster file: see [chain.Cluster.Follow].
+	Handovers []*chain.Handover `json:"handovers,omitempty"`
 }
 
 // A Charge is [Evidence], with what it shows spelt out.
@@ -157,6 +159,16 @@ func (c *ForkCharge) verify(cluster *chain.Cluster, set *qc.Set) error {
 		return fmt.Errorf("fork %w", errMisdescribed)
 	}
 	return nil
+}
+
+// Since returns the dossier without what is from before an epoch, which a holder of that epoch's file cannot check.
+func (d *Dossier) Since(epoch uint64) *Dossier {
+	since := *d
+	since.Evidence = slices.DeleteFunc(slices.Clone(d.Evidence), func(c Charge) bool { return c.Epoch < epoch })
+	if d.Fork != nil && d.Fork.Epoch < epoch {
+		since.Fork = nil
+	}
+	return &since
 }
 
 // Merge adds the charges of other that are news: a fork, or another epoch, culprit or kind.

@@ -57,10 +57,13 @@ type Set struct {
 func (s *Set) Members() int { return s.Size() + s.Followers }
 
 // Faulty returns f, the number of validators that may lie.
-func (s *Set) Faulty() int { return (s.Size() - 1) / 3 }
+func (s *Set) Faulty() int { return s.Size() - s.Quorum() }
+
+// Quorum returns the [Quorum] of the set's validators.
+func (s *Set) Quorum() int { return Quorum(s.Size()) }
 
 // Quorum returns n-f. With n=5, two sets of 2f+1 might share only the faulty member.
-func (s *Set) Quorum() int { return s.Size() - s.Faulty() }
+func Quorum(n int) int { return n - (n-1)/3 }
 
 // Message returns the bytes that are signed for a statement.
 func (s *Set) Message(st Statement) []byte {

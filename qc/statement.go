@@ -47,10 +47,12 @@ const (
 	AgentKey // an agent's proof that it holds its key
 	Closing  // of an epoch: it names the next epoch's digest
 	Snapshot
+	Card // by which a member introduces itself, before there may be a cluster
 )
 
 var kindNames = [...]string{
 	"", "proposal", "vote", "commit vote", "timeout", "attestation", "request", "batch", "agent key", "closing attestation", "snapshot attestation",
+	"card",
 }
 
 func (k Kind) String() string {

@@ -72,7 +72,11 @@ func (s *session) evidence(ctx context.Context) (*equivocation.Dossier, error) {
 }
 
 func checkDossier(cluster *chain.Cluster, dossier *equivocation.Dossier) (report, error) {
-	if err := dossier.Verify(chain.Lineage{{Next: cluster}}); err != nil {
+	lineage, set, err := cluster.Follow(dossier.Handovers)
+	if err != nil {
+		return nil, err
+	}
+	if err := dossier.Verify(lineage, set); err != nil {
 		return nil, err
 	}
 	if len(dossier.Evidence) == 0 && dossier.Fork == nil {

@@ -73,6 +73,7 @@ cluster unreachable (safe to repeat).`,
 	group("Organisations", a.agentCommand(), a.usageCommand())
 	group("Proofs", a.receiptCommand(), a.verifyCommand(), a.evidenceCommand())
 	group("Validators", a.initCommand(), a.startCommand(), a.statusCommand())
+	group("Membership", a.keygenCommand(), a.genesisCommand(), a.memberCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

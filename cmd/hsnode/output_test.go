@@ -62,7 +62,7 @@ func TestTheFooterGivesWayToOutput(t *testing.T) {
 func TestStatusVerdict(t *testing.T) {
 	ready, down := client.Status{Up: true, Ready: true}, client.Status{Problem: "connection refused"}
 	halted, behind := client.Status{Up: true, Halted: true}, client.Status{Up: true}
-	refuses, foreign := client.Status{Problem: client.ErrUnregistered.Error()}, client.Status{Problem: client.ErrWrongCluster.Error()}
+	refuses, foreign := client.Status{Err: client.ErrUnregistered}, client.Status{Err: client.ErrWrongCluster}
 	for name, c := range map[string]struct {
 		validators []client.Status
 		want       int

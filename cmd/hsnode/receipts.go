@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/internal/textfile"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/qc"
 	"github.com/hotgraph/hotgraph/registry"
 )
@@ -21,21 +23,38 @@ const receiptExample = `  hsnode receipt release sign > receipt.json
   hsnode verify receipt.json --cluster devnet/cluster.json`
 
 func (a *app) receiptCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "receipt GRAPH [TASK]",
+	var old string
+	command := &cobra.Command{
+		Use:   "receipt {GRAPH [TASK] | --reissue FILE}",
 		Short: "Print proof of where a graph or a task stands",
 		Long: `Print proof of where a graph or a task stands, signed by a quorum of validators.
-It is a JSON file, which anyone who has the cluster file can check with 'hsnode verify'.`,
-		Example: receiptExample,
-		Args:    arguments("GRAPH", "[TASK]"),
+It is a JSON file, which anyone can check with 'hsnode verify' who has your cluster
+file or a later one, up to the epoch that signed it.
+
+--reissue prints what an older receipt proves, under the present validators' keys.`,
+		Example: receiptExample + "\n  hsnode receipt --reissue receipt.json > renewed.json",
+		Args: func(command *cobra.Command, args []string) error {
+			if command.Flag("reissue").Changed {
+				return cmp.Or(notEmpty(command, "reissue"), arguments()(command, args))
+			}
+			return arguments("GRAPH", "[TASK]")(command, args)
+		},
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			receipt, err := s.receipt(ctx, args[0], optional(args, 1))
+			var receipt *chain.Receipt
+			var err error
+			if old == "" {
+				receipt, err = s.receipt(ctx, args[0], optional(args, 1))
+			} else if receipt, err = load(a, old, chain.ParseReceipt); err == nil {
+				receipt, err = ask(ctx, s, func(ctx context.Context) (*chain.Receipt, error) { return s.Reissue(ctx, receipt) })
+			}
 			if err != nil {
 				return err
 			}
 			return a.printJSON(receipt, "  ")
 		}),
 	}
+	command.Flags().StringVar(&old, "reissue", "", "issue the receipt in `FILE` again")
+	return command
 }
 
 func (s *session) receipt(ctx context.Context, name, task string) (*chain.Receipt, error) {
@@ -63,12 +82,7 @@ func offline[T any](a *app, parse func([]byte) (T, error), check func(*chain.Clu
 		if err != nil {
 			return err
 		}
-		var content T
-		if args[0] == "-" {
-			content, err = parseStream(a.stdin, parse)
-		} else {
-			content, err = textfile.Load(args[0], parse)
-		}
+		content, err := load(a, args[0], parse)
 		if err != nil {
 			return err
 		}
@@ -78,6 +92,14 @@ func offline[T any](a *app, parse func([]byte) (T, error), check func(*chain.Clu
 		}
 		return a.print(r)
 	}
+}
+
+// load parses a file, or standard input for "-".
+func load[T any](a *app, path string, parse func([]byte) (T, error)) (T, error) {
+	if path == "-" {
+		return parseStream(a.stdin, parse)
+	}
+	return textfile.Load(path, parse)
 }
 
 func parseStream[T any](r io.Reader, parse func([]byte) (T, error)) (none T, _ error) {
@@ -94,23 +116,25 @@ func parseStream[T any](r io.Reader, parse func([]byte) (T, error)) (none T, _ e
 
 // A proofReport is what a verified receipt proves. Its graphs have their full names.
 type proofReport struct {
-	Verified bool      `json:"verified"`
-	Cluster  qc.Hash   `json:"cluster"`
-	Epoch    uint64    `json:"epoch"`
-	Height   uint64    `json:"height"`
-	Time     time.Time `json:"time"`
-	Signers  []string  `json:"signers"`
-	Results  []report  `json:"results"`
+	Verified bool    `json:"verified"`
+	Cluster  qc.Hash `json:"cluster"`
+	// Epoch is the one that signed, and ClusterEpoch that of the cluster file.
+	Epoch        uint64    `json:"epoch"`
+	ClusterEpoch uint64    `json:"cluster_epoch"`
+	Height       uint64    `json:"height"`
+	Time         time.Time `json:"time"`
+	Signers      []string  `json:"signers"`
+	Results      []report  `json:"results"`
 
 	validators int
 }
 
-func prove(cluster *chain.Cluster, receipt *chain.Receipt) (*proofReport, error) {
-	set, err := cluster.Set()
-	if err != nil {
-		return nil, err
+func prove(trusted *chain.Cluster, receipt *chain.Receipt) (*proofReport, error) {
+	cluster, err := receipt.VerifyFrom(trusted)
+	if errors.Is(err, chain.ErrSuperseded) {
+		return nil, fmt.Errorf("%w.\nAn agent gets it under the present keys with 'hsnode receipt --reissue FILE'", err)
 	}
-	if err := receipt.Verify(set); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if status := receipt.Outcome.Status; status != chain.Ran {
@@ -119,7 +143,8 @@ func prove(cluster *chain.Cluster, receipt *chain.Receipt) (*proofReport, error)
 	r := &proofReport{
 		Verified: true, Cluster: cluster.ID, Epoch: receipt.Attestation.Epoch,
 		Height: receipt.Entry.Height, Time: time.Unix(0, receipt.Entry.Time).UTC(),
-		Signers: cluster.Names(qc.Bitmap(receipt.Attestation.Signers).List()), validators: set.Size(),
+		Signers: cluster.Names(qc.Bitmap(receipt.Attestation.Signers).List()), validators: len(cluster.Validators),
+		ClusterEpoch: trusted.Epoch,
 	}
 	for _, encoded := range receipt.Outcome.Results {
 		result, err := resultReport(encoded)
@@ -136,7 +161,13 @@ func resultReport(encoded []byte) (report, error) {
 	if registry.Owns(encoded) {
 		decode = registry.DecodeResult
 	}
+	if membership.Owns(encoded) {
+		decode = membership.DecodeResult
+	}
 	result, err := decode(encoded)
+	if refusal, ok := errors.AsType[*membership.Error](err); ok {
+		return refusalReport{refusal}, nil
+	}
 	if refusal, ok := errors.AsType[*graph.Error](err); ok {
 		return refusalReport{refusal}, nil
 	}
@@ -174,6 +205,10 @@ func resultReport(encoded []byte) (report, error) {
 		return changeReport{result, "changed"}, nil
 	case *registry.Agent:
 		return agentReport{result, true}, nil
+	case *membership.State:
+		return newMembersReport(result, nil), nil
+	case *membership.Proposal:
+		return proposalReport{Proposal: *result}, nil
 	case *registry.Page:
 		return agentsReport{result, true}, nil
 	}
@@ -187,10 +222,14 @@ type refusalReport struct {
 func (r refusalReport) String() string { return "refused: " + r.Refused.Error() }
 
 func (r *proofReport) String() string {
+	handovers := ""
+	if r.Epoch != r.ClusterEpoch {
+		handovers = fmt.Sprintf(", reached by handovers from the cluster file's epoch %d", r.ClusterEpoch)
+	}
 	text := "The receipt is valid." +
-		detail("cluster", "%s, epoch %d", r.Cluster.Short(), r.Epoch) +
+		detail("cluster", "%s, epoch %d%s", r.Cluster.Short(), r.Epoch, handovers) +
 		detail("block", "%d, of %s", r.Height, r.Time.Format(time.RFC3339)) +
-		detail("signers", "%s", strings.Join(r.Signers, ", ")) +
+		detail("signers", "%s, of epoch %d", strings.Join(r.Signers, ", "), r.Epoch) +
 		fmt.Sprintf("\n\nAttested by %d of %s, as of that block:", len(r.Signers), count(r.validators, "validator"))
 	for _, result := range r.Results {
 		text += "\n" + result.String()

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 const (
@@ -25,7 +26,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
 		Short: "Ask every validator where it stands",
-		Long: `Ask every validator where it stands, and say what is wrong with any.
+		Long: `Ask every validator and follower where it stands, and say what is wrong with any.
 One that does not answer within ` + statusPatience.String() + ` counts as down.
 
 Exit status: 0 if a quorum is ready, 3 if too few are, and 1 if the cluster has
@@ -34,11 +35,7 @@ halted or refuses the key.`,
   until hsnode status >/dev/null 2>&1; do sleep 1; done`,
 		Args: arguments(),
 		RunE: a.dialled(func(ctx context.Context, s *session, _ []string) error {
-			set, err := s.cluster.Set()
-			if err != nil {
-				return err
-			}
-			r, err := s.survey(ctx, set.Quorum())
+			r, err := s.survey(ctx)
 			return cmp.Or(a.print(r), err)
 		}),
 	}
@@ -46,27 +43,27 @@ halted or refuses the key.`,
 
 type statusReport struct {
 	Validators []client.Status `json:"validators"`
+	Followers  []client.Status `json:"followers,omitempty"`
 	Ready      int             `json:"ready"`
 	Quorum     int             `json:"quorum"`
 }
 
 // survey asks every validator. It always returns a report, and also an error unless a quorum is ready.
-func (s *session) survey(ctx context.Context, quorum int) (statusReport, error) {
+func (s *session) survey(ctx context.Context) (statusReport, error) {
 	patience := min(s.timeout, statusPatience)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %v", patience))
 	defer cancel()
-	r := newStatusReport(s.Status(ctx), quorum)
+	members := s.Status(ctx)
+	n := len(statusReport{Validators: members}.names(func(v client.Status) bool { return v.Role == client.RoleValidator }))
+	r := newStatusReport(members[:n], qc.Quorum(n))
+	r.Followers = members[n:]
 	return r, r.verdict()
 }
 
 // reportOutages says when the cluster goes away and when it is back, until ctx ends.
 func (s *session) reportOutages(ctx context.Context, to *console) {
-	set, err := s.cluster.Set()
-	if err != nil {
-		return // no client can be dialled with such a cluster file
-	}
 	for away := false; pause(ctx, surveyEvery); {
-		_, err := s.survey(ctx, set.Quorum())
+		_, err := s.survey(ctx)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil && !away:
@@ -118,14 +115,18 @@ func (r statusReport) verdict() error {
 }
 
 func (r statusReport) String() string {
-	text := table("", "VALIDATOR\tSTATE\tEPOCH\tVIEW\tHEIGHT\tDIGEST\tPEERS", r.Validators, func(v client.Status) string {
+	members := slices.Concat(r.Validators, r.Followers)
+	text := table("", "VALIDATOR\tSTATE\tEPOCH\tVIEW\tHEIGHT\tDIGEST\tPEERS", members, func(v client.Status) string {
+		if v.Role == client.RoleFollower || v.Role == client.RoleJoining {
+			v.Name += " (" + v.Role + ")"
+		}
 		if !v.Up {
 			return fmt.Sprintf("%s\t%s\t-\t-\t-\t-\t-", v.Name, stateText(v))
 		}
 		return fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%s\t%d", v.Name, stateText(v), v.Epoch, v.View, v.Height, v.Digest.Short(), v.Peers)
 	})
 	var notes strings.Builder
-	for _, v := range r.Validators {
+	for _, v := range members {
 		if v.Problem != "" {
 			fmt.Fprintf(&notes, "%s: %s\n", v.Name, v.Problem)
 		}

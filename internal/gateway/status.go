@@ -7,6 +7,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 // statusPatience is how long a validator has to say where it stands, so that a hung one holds nobody up.
@@ -21,14 +22,11 @@ type statusView struct {
 }
 
 func (*statusCall) run(ctx context.Context, s scope) (any, error) {
-	cluster := s.client.Cluster()
-	set, err := cluster.Set()
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeoutCause(ctx, statusPatience, noAnswer(statusPatience))
 	defer cancel()
-	v := statusView{Validators: s.client.Status(ctx), Quorum: set.Quorum()}
+	v := statusView{Validators: s.client.Status(ctx)}
+	cluster := s.client.Cluster() // which Status may have moved on
+	v.Quorum = qc.Quorum(len(cluster.Validators))
 	for _, member := range v.Validators {
 		// Followers count for no quorum, whatever they say of themselves.
 		if member.Ready && slices.ContainsFunc(cluster.Validators, func(v chain.Validator) bool { return v.Name == member.Name }) {

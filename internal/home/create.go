@@ -53,10 +53,7 @@ func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error 
 			Name: name, Org: fmt.Sprintf("org%d", i), PeerAddress: address.Peer, ClientAddress: address.Client,
 			Key: chain.Hex(key.Identity), BLSKey: key.BLS, Possession: key.Possession,
 		})
-		files = append(files,
-			file{filepath.Join(name, keyFile), keyfile.Encode(keyfile.Validator, seed), 0o600},
-			file{filepath.Join(name, store.MarkFile), store.NewMark(), 0o600},
-			file{filepath.Join(name, settingsFile), settingsText(address), 0o644})
+		files = append(files, validatorFiles(name, seed, defaults.Cluster, address)...)
 	}
 	for i, v := range cluster.Validators {
 		seed := newSeed()
@@ -92,7 +89,16 @@ func newSeed() (seed [32]byte) {
 	return seed
 }
 
-func settingsText(address Addresses) []byte {
+// validatorFiles returns the content of a new folder. cluster is the path from there to the cluster file.
+func validatorFiles(folder string, seed [32]byte, cluster string, address Addresses) []file {
+	return []file{
+		{filepath.Join(folder, keyFile), keyfile.Encode(keyfile.Validator, seed), 0o600},
+		{filepath.Join(folder, store.MarkFile), store.NewMark(), 0o600},
+		{filepath.Join(folder, settingsFile), settingsText(cluster, address), 0o644},
+	}
+}
+
+func settingsText(cluster string, address Addresses) []byte {
 	return fmt.Appendf(nil, `# This validator's own settings. None of them can affect a result.
 version = %d
 
@@ -112,7 +118,7 @@ cluster = %q
 
 # Where to dial other members, by name, if not at their addresses in the cluster file.
 # peer_addresses = { partner = "127.0.0.1:7400" }
-`, settingsVersion, defaults.Cluster, address.Peer, address.Client, defaults.TimeoutMin, defaults.TimeoutMax, defaults.HoldWindow)
+`, settingsVersion, cluster, address.Peer, address.Client, defaults.TimeoutMin, defaults.TimeoutMax, defaults.HoldWindow)
 }
 
 type file struct {

@@ -9,4 +9,7 @@
 //	node0/validator-2.key its next keys, after a re-key
 //	node0/signing.mark    how far its state has come
 //	node0/data/           its state
+//
+// A folder from [Keygen] stands alone: it also holds the cluster file, its
+// organisation's admin.key, and card.json. The card of validator-2.key is card-2.json.
 package home

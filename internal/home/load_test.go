@@ -51,7 +51,7 @@ func TestAFolderLoadsByAnyPath(t *testing.T) {
 }
 
 func TestTheSettingsInCommentsAreTheDefaults(t *testing.T) {
-	text := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAll(settingsText(Addresses{"p:1", "c:2"}), []byte("$1"))
+	text := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAll(settingsText(defaults.Cluster, Addresses{"p:1", "c:2"}), []byte("$1"))
 	want := defaults
 	want.PeerListen, want.ClientListen = "p:1", "c:2"
 	want.PeerAddresses = map[string]string{"partner": "127.0.0.1:7400"}
@@ -114,7 +114,7 @@ func FuzzFiles(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(dossier)
-	f.Add(settingsText(Addresses{}))
+	f.Add(settingsText(defaults.Cluster, Addresses{}))
 	f.Add([]byte("timeout_min = '1s'\ntimeout_max = \"1m\"\n"))
 	f.Add(keyfile.Encode(keyfile.Agent, [32]byte{1}))
 	for _, item := range []string{`{}`, `0`, `null`, `{"view":0}`} {

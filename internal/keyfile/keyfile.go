@@ -2,10 +2,14 @@
 package keyfile
 
 import (
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
+	"strings"
 
 	"github.com/hotgraph/hotgraph/internal/textfile"
 )
@@ -33,9 +37,27 @@ func Encode(kind Kind, seed [32]byte) []byte {
 	return append(data, '\n')
 }
 
-// Load returns the seed in a key file of the given kind.
+// Load returns the seed in a key file of the given kind. It refuses one that is not private to its owner.
 func Load(path string, kind Kind) ([32]byte, error) {
-	return textfile.Load(path, func(data []byte) ([32]byte, error) { return Parse(data, kind) })
+	return textfile.Load(path, func(data []byte) ([32]byte, error) {
+		seed, err := Parse(data, kind)
+		if err = cmp.Or(err, checkPrivate(path)); err != nil {
+			return [32]byte{}, err
+		}
+		return seed, nil
+	})
+}
+
+func checkPrivate(path string) error {
+	info, err := os.Stat(path)
+	// Windows has no such bits, and those of a pipe say nothing of who can reach it.
+	if err != nil || runtime.GOOS == "windows" || !info.Mode().IsRegular() || info.Mode()&0o066 == 0 {
+		return err
+	}
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	return fmt.Errorf("the key is open to other users (mode %04o): run chmod 600 '%s'", info.Mode().Perm(), strings.ReplaceAll(path, "'", `'\''`))
 }
 
 // Parse is the inverse of [Encode]. Its errors quote no part of the seed.
