@@ -55,6 +55,12 @@ func (c *Client) Cancel(ctx context.Context, name, task string) (*graph.Transiti
 	return call[graph.Transition](ctx, c, graph.CancelOp(name, task))
 }
 
+// Delete deletes a graph that has ended, with its results and events, and gives its
+// quota back. It is no error if there is no such graph.
+func (c *Client) Delete(ctx context.Context, name string) (*graph.Deletion, error) {
+	return call[graph.Deletion](ctx, c, graph.DeleteOp(name))
+}
+
 type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hotgraph/hotgraph/graph"
@@ -54,20 +55,34 @@ func (c *Client) Peek(ctx context.Context, name string) (*graph.Summary, error) 
 
 // Wait returns a graph once it has ended, read through the log. It waits off the
 // log, and passes what it sees meanwhile, one validator's word, to progress unless that is nil.
+//
+// If the graph is deleted before Wait has read its end, the error is [graph.ErrCompacted],
+// also if another graph has taken the name.
 func (c *Client) Wait(ctx context.Context, name string, progress func(*graph.Summary)) (*graph.Summary, error) {
+	// The log says which graph is meant: a validator that lags may hold an earlier one of the name.
+	meant, err := c.Graph(ctx, name)
+	for retryable(ctx, err) {
+		meant, err = c.Graph(ctx, name)
+	}
+	if err != nil || meant.State.Done() {
+		return meant, err
+	}
 	var last []byte
 	for pause := firstPause; ; {
-		var err error
 		if last, err = c.read(ctx, graph.GetGraphOp(name), last); err != nil {
 			return nil, err
 		}
-		if seen, err := decode[graph.Summary](last, nil); err == nil && !seen.State.Done() {
+		if seen, err := decode[graph.Summary](last, nil); err == nil && !seen.State.Done() && seen.Cursor.SameGraph(meant.Cursor) {
 			if progress != nil {
 				progress(seen)
 			}
 			continue
 		}
 		summary, err := c.Graph(ctx, name)
+		// Another organisation's graph that is gone looks like one that is not shared.
+		if errors.Is(err, graph.ErrNotFound) || errors.Is(err, graph.ErrForbidden) || err == nil && !summary.Cursor.SameGraph(meant.Cursor) {
+			return nil, &graph.Error{Kind: graph.ErrCompacted, Graph: meant.Graph, Message: fmt.Sprintf("graph %q was deleted before its end could be read", meant.Graph)}
+		}
 		if err == nil && summary.State.Done() || err != nil && !retryable(ctx, err) {
 			return summary, err
 		}

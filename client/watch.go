@@ -9,7 +9,8 @@ import (
 
 // Watch yields a graph's events after a cursor, or from its start if that is empty,
 // in order and without gaps, until the graph ends. An error is the last thing yielded.
-// Any event's cursor resumes the watch, on any validator.
+// Any event's cursor resumes the watch, on any validator. Once the graph has been deleted
+// the error is [graph.ErrCompacted], also if another graph has taken the name.
 //
 // Events are pulled a page at a time, so a slow reader costs the cluster nothing.
 // They are one validator's word; only the end of the watch, or a refusal, is confirmed through the log.

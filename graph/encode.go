@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
-	"time"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 )
@@ -117,11 +116,9 @@ func (ts *tables) add(t *Task) (uint32, *refusal) {
 	}
 	routeAt := intern(ts.routeIndex, &ts.routes, encoded)
 
-	encoded = wire.AppendInt(wire.AppendUint(encoded[:0], uint64(routeAt)), when)
-	for _, d := range [...]time.Duration{cmp.Or(t.Lease, DefaultLease), t.Timeout, cmp.Or(t.Backoff, DefaultBackoff), t.Delay} {
-		encoded = wire.AppendUint(encoded, uint64(d))
-	}
-	encoded = wire.AppendInt(encoded, cmp.Or(t.Attempts, DefaultAttempts))
+	// A policy could not hold a route or a number of attempts that is over its limit.
+	encoded = appendUints(encoded[:0], uint64(routeAt), uint64(when), uint64(cmp.Or(t.Lease, DefaultLease)), uint64(t.Timeout),
+		uint64(cmp.Or(t.Backoff, DefaultBackoff)), uint64(t.Delay), uint64(cmp.Or(t.Attempts, DefaultAttempts)))
 	if _, no := readPolicy(wire.NewReader(encoded), len(ts.routeIndex)); no != nil {
 		return 0, no
 	}

@@ -226,36 +226,51 @@ func FuzzRestore(f *testing.F) {
 	u.advance(PartLifetime)
 	f.Add(snapshotOf(f, u.m))
 
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var u user
-		var err error
-		fuzztest.BoundAllocation(t, data, func() {
-			u = newUser(t)
-			err = u.m.Restore(bytes.NewReader(data))
-		})
-		if err != nil {
-			return
+	f.Fuzz(restoreAndUse)
+}
+
+func TestRestoreSurvivesAnyDamagedByte(t *testing.T) {
+	u := withEverything(t)
+	u.m.uploads.drop(u.m.uploads.first()) // whose bytes mean nothing yet
+	whole := snapshotOf(t, u.m)
+	for at := range whole {
+		for _, change := range []byte{1, 2, 3, 0x80, 0xff} {
+			damaged := bytes.Clone(whole)
+			damaged[at] += change
+			restoreAndUse(t, damaged)
 		}
-		if !bytes.Equal(snapshotOf(t, u.restored().m), snapshotOf(t, u.m)) {
-			t.Fatal("a snapshot changes by being restored")
-		}
-		// Whatever was accepted can be read, worked, ended, run again and deleted.
-		u.drain()
-		u.advance(u.m.now + time.Hour)
-		for _, o := range u.m.orgs {
-			owner := u.as(o.name, "ann", chain.Admin)
-			for _, g := range o.graphs {
-				for i := range uint32(len(g.tasks)) {
-					owner.apply(GetTaskOp(g.name, string(g.id(i))))
-					owner.apply(ParentsOp(g.name, string(g.id(i)), "", 0))
-				}
-				for _, op := range [][]byte{WatchOp(g.name, "", 0), CancelOp(g.name, ""), RerunOp(g.name, 0), CancelOp(g.name, ""), DeleteOp(g.name)} {
-					owner.apply(op)
-				}
+	}
+}
+
+func restoreAndUse(t *testing.T, data []byte) {
+	var u user
+	var err error
+	fuzztest.BoundAllocation(t, data, func() {
+		u = newUser(t)
+		err = u.m.Restore(bytes.NewReader(data))
+	})
+	if err != nil {
+		return
+	}
+	if !bytes.Equal(snapshotOf(t, u.restored().m), snapshotOf(t, u.m)) {
+		t.Fatal("a snapshot changes by being restored")
+	}
+	// Whatever was accepted can be read, worked, ended, run again and deleted.
+	u.drain()
+	u.advance(u.m.now + time.Hour)
+	for _, o := range u.m.orgs {
+		owner := u.as(o.name, "ann", chain.Admin)
+		for _, g := range o.graphs {
+			for i := range uint32(len(g.tasks)) {
+				owner.apply(GetTaskOp(g.name, string(g.id(i))))
+				owner.apply(ParentsOp(g.name, string(g.id(i)), "", 0))
+			}
+			for _, op := range [][]byte{WatchOp(g.name, "", 0), CancelOp(g.name, ""), RerunOp(g.name, 0), CancelOp(g.name, ""), DeleteOp(g.name)} {
+				owner.apply(op)
 			}
 		}
-		u.wantIdle()
-	})
+	}
+	u.wantIdle()
 }
 
 // eachLoad runs on machines in which half of the tasks have succeeded, and a tenth are running.

@@ -66,6 +66,35 @@ What has ended stays as it is. A worker stops at its next renewal.`,
 	}
 }
 
+func (a *app) deleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete GRAPH",
+		Short: "Delete a graph that has ended, and give its quota back",
+		Long: `Delete a graph that has ended, with its results and events, without waiting for
+the cluster's retention to do so. Its quota is given back, and its name is free.
+A graph that is running must be cancelled first. One that is not there is no error.`,
+		Example: `  hsnode delete release`,
+		Args:    arguments("GRAPH"),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			deletion, err := ask(ctx, s, func(ctx context.Context) (*graph.Deletion, error) { return s.Delete(ctx, args[0]) })
+			if err != nil {
+				return err
+			}
+			deletion.Graph = s.short(deletion.Graph)
+			return a.print(deletionReport{deletion})
+		}),
+	}
+}
+
+type deletionReport struct{ *graph.Deletion }
+
+func (r deletionReport) String() string {
+	if r.Deleted {
+		return subject(r.Graph, "") + ": deleted"
+	}
+	return subject(r.Graph, "") + ": not there, so nothing was deleted"
+}
+
 // transition turns one change of state into cobra's RunE.
 func (a *app) transition(change func(context.Context, *session, []string) (*graph.Transition, error)) func(*cobra.Command, []string) error {
 	return a.connected(func(ctx context.Context, s *session, args []string) error {

@@ -68,7 +68,7 @@ cluster unreachable (safe to repeat).`,
 		}
 	}
 	group("Try it", a.runCommand(), a.devCommand())
-	group("Graphs", a.submitCommand(), a.getCommand(), a.listCommand(), a.watchCommand(), a.addCommand(), a.cancelCommand(), a.rerunCommand())
+	group("Graphs", a.submitCommand(), a.getCommand(), a.listCommand(), a.watchCommand(), a.addCommand(), a.cancelCommand(), a.rerunCommand(), a.deleteCommand())
 	group("Workers", a.workCommand(), a.claimCommand(), a.completeCommand(), a.failCommand(), a.renewCommand(), a.checkpointCommand(), a.parentsCommand(), a.gatewayCommand())
 	group("Organisations", a.agentCommand(), a.usageCommand())
 	group("Proofs", a.receiptCommand(), a.verifyCommand(), a.evidenceCommand())

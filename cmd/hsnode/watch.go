@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -19,12 +20,15 @@ event of the graph itself has an empty task.
 
 It exits 0 once it has shown the graph's end, however that ended. Outages are
 ridden out: --timeout bounds only the first contact. The events are one validator's
-word, and the end is confirmed through the log.`,
+word, and the end is confirmed through the log. If the graph is deleted before
+all its events are shown, the watch says so and exits 1.`,
 		Example: `  hsnode watch release
   hsnode watch release --json --from "$(tail -n 1 seen.jsonl | jq -r .cursor)" >> seen.jsonl`,
 		Args: arguments("GRAPH"),
 		RunE: a.dialled(func(ctx context.Context, s *session, args []string) error {
-			if _, err := s.graph(ctx, args[0]); err != nil {
+			// With a cursor, the watch can tell a graph that was deleted from one that never was.
+			_, err := s.graph(ctx, args[0])
+			if _, refused := errors.AsType[*graph.Error](err); err != nil && (from == "" || !refused) {
 				return err
 			}
 			ctx, cancel := context.WithCancel(ctx)

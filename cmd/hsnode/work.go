@@ -41,6 +41,8 @@ type worker struct {
 	from    graph.Filter
 	until   string
 	jobs    int
+
+	untilExisted bool // at the first contact
 }
 
 func (a *app) workCommand() *cobra.Command {
@@ -80,7 +82,8 @@ finish, and a second one kills them.`,
 
 func (w *worker) run(ctx context.Context) error {
 	// Any answer shows that a quorum is in reach and knows the key.
-	if _, err := w.graph(ctx, cmp.Or(w.until, "-")); err != nil && !errors.Is(err, graph.ErrNotFound) {
+	_, err := w.graph(ctx, cmp.Or(w.until, "-"))
+	if w.untilExisted = err == nil; err != nil && !errors.Is(err, graph.ErrNotFound) {
 		return err
 	}
 	drain, kill, release := catchSignals(ctx)
@@ -173,6 +176,9 @@ func (w *worker) waitFor(ctx context.Context, name string) (*graph.Summary, erro
 		summary, err := w.Wait(ctx, name, nil)
 		if !errors.Is(err, graph.ErrNotFound) {
 			return summary, err
+		}
+		if w.untilExisted {
+			return nil, fmt.Errorf("graph %s was deleted before its end could be read", word(name))
 		}
 		w.stderr.say("Waiting for graph %s to be submitted.", word(name))
 		for errors.Is(err, graph.ErrNotFound) && pause(ctx, lookEvery) {
