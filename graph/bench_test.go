@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
+	"time"
 )
 
 const (
@@ -161,4 +163,64 @@ func BenchmarkReads(b *testing.B) {
 			})
 		}
 	}
+}
+
+// eachLoad runs on machines in which half of the tasks have succeeded, and a tenth are running.
+func eachLoad(b *testing.B, run func(*testing.B, user)) {
+	for _, n := range []int{100_000, 1_000_000} {
+		for _, graphs := range []int{1, n / benchTasks} {
+			b.Run(fmt.Sprintf("tasks=%d/graphs=%d", n, graphs), func(b *testing.B) {
+				u, tasks := newUser(b), flat("t", n/graphs)
+				for i := range graphs {
+					u.submit(fmt.Sprint("graph-", i), tasks...)
+				}
+				u.work(n/2, make([]byte, 32))
+				for range n / 10 / 1000 {
+					u.apply(ClaimOp(Filter{}, 1000))
+				}
+				run(b, u)
+			})
+		}
+	}
+}
+
+func BenchmarkSnapshot(b *testing.B) {
+	eachLoad(b, func(b *testing.B, u user) {
+		var to bytes.Buffer
+		b.SetBytes(int64(len(snapshotOf(b, u.m))))
+		for b.Loop() {
+			to.Reset()
+			if _, err := u.m.Snapshot().WriteTo(&to); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func BenchmarkRestore(b *testing.B) {
+	eachLoad(b, func(b *testing.B, u user) {
+		snapshot := snapshotOf(b, u.m)
+		b.SetBytes(int64(len(snapshot)))
+		for b.Loop() {
+			restored(b, bytes.NewReader(snapshot))
+		}
+	})
+}
+
+// BenchmarkSnapshotPause reports what commits wait for: the capture, and the first write to a graph that is not written yet.
+func BenchmarkSnapshotPause(b *testing.B) {
+	eachLoad(b, func(b *testing.B, u user) {
+		var capture, write time.Duration
+		op := CancelOp("graph-0", "t0") // which has ended
+		for b.Loop() {
+			start := time.Now()
+			u.m.Snapshot()
+			captured := time.Now()
+			u.apply(op)
+			capture, write = capture+captured.Sub(start), write+time.Since(captured)
+			u.m.capture.release()
+		}
+		b.ReportMetric(float64(capture)/float64(b.N), "ns/capture")
+		b.ReportMetric(float64(write)/float64(b.N), "ns/first-write")
+	})
 }

@@ -3,8 +3,10 @@ package graph
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/hotgraph/hotgraph/chain"
 )
@@ -173,4 +175,17 @@ func TestMemoryLevelsOff(t *testing.T) {
 	if !bytes.Equal(snapshotOf(t, u.restored().m), snapshotOf(t, u.m)) {
 		t.Fatal("the restored machine differs")
 	}
+}
+
+func TestNothingPointsToADeletedGraph(t *testing.T) {
+	u := newUser(t)
+	u.submit("stays", Task{ID: "a"}, Task{ID: "never", Needs: []string{"nobody"}})
+	u.submit("goes", Task{ID: "b"}, Task{ID: "c", Priority: -1})
+	goes := weak.Make(u.m.orgs["acme"].graphs["goes"])
+	u.drain()
+	result[Deletion](u, DeleteOp("goes"))
+	if runtime.GC(); goes.Value() != nil {
+		t.Fatal("the graph is still in memory")
+	}
+	u.wantGraph("stays", Running)
 }
