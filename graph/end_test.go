@@ -182,7 +182,10 @@ func TestNothingPointsToADeletedGraph(t *testing.T) {
 	u.submit("stays", Task{ID: "a"}, Task{ID: "never", Needs: []string{"nobody"}})
 	u.submit("goes", Task{ID: "b"}, Task{ID: "c", Priority: -1})
 	goes := weak.Make(u.m.orgs["acme"].graphs["goes"])
-	u.drain()
+	u.take("a")
+	for _, c := range u.claim(Filter{Graph: "goes"}, 2, "b c") {
+		u.apply(complete(c))
+	}
 	result[Deletion](u, DeleteOp("goes"))
 	if runtime.GC(); goes.Value() != nil {
 		t.Fatal("the graph is still in memory")
