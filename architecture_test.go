@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/rpc"},
 	{"client"},
 	{"internal/store", "internal/memdisk"},
-	{"internal/backup", "internal/server", "internal/home", "internal/gateway"},
+	{"internal/server", "internal/home", "internal/gateway"},
 	{"."},
 	{"internal/localnet"},
 }

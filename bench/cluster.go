@@ -2,48 +2,32 @@ package main
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"time"
+	"strconv"
+	"sync/atomic"
 
+	"github.com/hotgraph/hotgraph/bench/internal/liar"
+	"github.com/hotgraph/hotgraph/bench/internal/trial"
+	"github.com/hotgraph/hotgraph/bench/internal/wan"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/internal/localnet"
-	"github.com/hotgraph/hotgraph/qc"
 )
 
-// patience is how long validators have to connect, and at the end to agree.
-const patience = time.Minute
+// A cluster is hotgraph as a [trial.System]. Its last validator is the one that is killed, or lies.
+type cluster struct {
+	plan
+	say func(string)
 
-// onCluster starts a cluster and has cases measure it. The first case stands for the scenario.
-// There is no report unless the validators agree afterwards.
-func (h *harness) onCluster(ctx context.Context, cases func(*localnet.Net) ([]measured, error)) (report, error) {
-	r := &speedReport{setting: h.setting()}
-	err := h.inFolder(func(dir string) (err error) {
-		h.sayf("starting a cluster of %d", h.validators)
-		net, err := localnet.Create(ctx, dir, h.validators, nil, raiseQuotas)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, net.Close()) }()
-		connecting, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if err := net.Connected(connecting); err != nil {
-			return err
-		}
-		if r.Cases, err = cases(net); err != nil {
-			return err
-		}
-		r.tip, err = agreement(ctx, func() []client.Status { return statuses(ctx, net) })
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	r.Figures = r.Cases[0].Figures
-	return r, nil
+	net    *localnet.Net
+	middle *liar.Middle // nil without a liar
+	agents []ed25519.PrivateKey
+	killed atomic.Bool
+	callers
 }
 
 // raiseQuotas is the only departure from a new cluster's settings.
@@ -52,61 +36,88 @@ func raiseQuotas(cluster *chain.Cluster) {
 	cluster.Limits.OrgBytes = 1 << 50
 }
 
-// An access is how callers reach a cluster.
-type access string
-
-const (
-	embedded access = "embedded"
-	remote   access = "remote" // over TLS, and verifying a receipt for each request
-)
-
-// connect returns the i-th client. An embedded one sits on validator i; a remote one picks its own.
-func (a access) connect(ctx context.Context, net *localnet.Net, i int) (*client.Client, error) {
-	if a == remote {
-		return client.Dial(ctx, net.Cluster, net.Admin)
+func (c *cluster) start(ctx context.Context, links *wan.Network) (_ trial.System, err error) {
+	if err := c.prepare(ctx); err != nil {
+		return nil, err
 	}
-	return net.Nodes[i].Client(net.Admin), nil
+	if c.net, err = localnet.Create(ctx, c.Dir, c.Nodes, nil, c.edit); err != nil {
+		return nil, err
+	}
+	switch {
+	case c.Liar != "":
+		err = c.corrupt(ctx)
+	case links != nil:
+		err = reroute(ctx, c.net, links.Route)
+	}
+	if err == nil {
+		err = c.net.Connected(ctx)
+	}
+	if err == nil {
+		err = c.connect(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
 }
 
-// A tip is where a log ends.
-type tip struct {
-	Height uint64  `json:"height"`
-	Digest qc.Hash `json:"digest"`
+// edit makes the cluster file of the trial, with an agent for each caller that signs for itself.
+func (c *cluster) edit(file *chain.Cluster) {
+	raiseQuotas(file)
+	for i := 0; c.Signed && i < c.Callers; i++ {
+		key := trial.NewKey()
+		c.agents = append(c.agents, key)
+		file.Agents = append(file.Agents, chain.Agent{
+			Name: "agent" + strconv.Itoa(i), Org: file.Validators[0].Org, Role: chain.Submitter, Key: chain.Hex(key.Public().(ed25519.PublicKey)),
+		})
+	}
 }
 
-func statuses(ctx context.Context, net *localnet.Net) []client.Status {
+func (c *cluster) Kill() error {
+	c.killed.Store(true)
+	return c.net.Stop(c.Nodes - 1)
+}
+
+// sound asks the validators that run, and do not lie, where they stand.
+func (c *cluster) sound(ctx context.Context) []client.Status {
 	var all []client.Status
-	for _, node := range net.Nodes {
-		c := node.Client(net.Admin)
-		all = append(all, c.Status(ctx)...)
-		c.Close()
+	for i, node := range c.net.Nodes {
+		if node != nil && (!c.lying() || i < c.Nodes-1) {
+			asker := node.Client(c.net.Admin)
+			all = append(all, asker.Status(ctx)...)
+			asker.Close()
+		}
 	}
 	return all
 }
 
-// agreement polls until all validators stand at one height, and fails if they differ there.
-func agreement(ctx context.Context, poll func() []client.Status) (tip, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
-		all := poll()
-		heights := make([]uint64, len(all))
-		for i, s := range all {
-			if !s.Up || s.Halted {
-				return tip{}, fmt.Errorf("%s has stopped: %s", s.Name, s.Problem)
-			}
-			if heights[i] = s.Height; s.Height == all[0].Height && s.Digest != all[0].Digest {
-				return tip{}, fmt.Errorf("%s and %s disagree at height %d: their digests are %s and %s",
-					all[0].Name, s.Name, s.Height, all[0].Digest.Short(), s.Digest.Short())
-			}
-		}
-		if slices.Min(heights) == slices.Max(heights) {
-			return tip{all[0].Height, all[0].Digest}, nil
-		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return tip{}, fmt.Errorf("the validators stay at different heights, %v: %w", heights, context.Cause(ctx))
-		}
+func (c *cluster) Check(ctx context.Context, _ int64) (trial.Findings, error) {
+	end, err := agreement(ctx, func() []client.Status { return c.sound(ctx) })
+	found := trial.Findings{Height: end.Height, Digest: end.Digest.String()}
+	if err != nil || c.middle == nil {
+		return found, err
 	}
+	var culprits []string
+	if found.Lies = c.middle.Lies(); c.Liar == liar.Equivocates {
+		culprits = c.net.Cluster.Names([]int{c.Nodes - 1})
+	}
+	return found, trial.Await(ctx, func() error {
+		for _, s := range c.sound(ctx) {
+			if !slices.Equal(s.Culprits, culprits) {
+				return fmt.Errorf("%s has evidence against %q, and should have against %q", s.Name, s.Culprits, culprits)
+			}
+		}
+		return nil
+	})
+}
+
+func (c *cluster) Close() error {
+	for _, one := range c.clients {
+		one.Close()
+	}
+	err := c.net.Close()
+	if c.middle != nil {
+		err = errors.Join(err, c.middle.Close())
+	}
+	return err
 }

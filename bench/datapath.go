@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hotgraph/hotgraph/bench/internal/load"
+	"github.com/hotgraph/hotgraph/bench/internal/trial"
+	"github.com/hotgraph/hotgraph/bench/internal/wan"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/qc"
 	"github.com/hotgraph/hotgraph/transport"
@@ -58,9 +60,9 @@ func openDataPath(ctx context.Context, dir string, parties, callers int) (_ *dat
 	d := &dataPath{callers: make([]caller, callers), limits: chain.DefaultLimits()}
 	d.life, d.fail = context.WithCancelCause(ctx)
 	for i := range d.callers {
-		tasks := make([]byte, batchTasks*(idBytes+inputBytes))
+		tasks := make([]byte, batchTasks*(idBytes+trial.PayloadBytes))
 		rand.Read(tasks)
-		d.callers[i].tasks, d.callers[i].done = slices.Collect(slices.Chunk(tasks, idBytes+inputBytes)), make(chan struct{}, 1)
+		d.callers[i].tasks, d.callers[i].done = slices.Collect(slices.Chunk(tasks, idBytes+trial.PayloadBytes)), make(chan struct{}, 1)
 	}
 	listeners, peers := make([]net.Listener, 0, parties), make([]transport.Peer, parties)
 	defer func() {
@@ -72,7 +74,7 @@ func openDataPath(ctx context.Context, dir string, parties, callers int) (_ *dat
 		}
 	}()
 	for i := range peers {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+		listener, err := wan.Listen(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +120,9 @@ func (d *dataPath) close() error {
 }
 
 func (d *dataPath) work() load.Work {
-	return load.Work{Callers: len(d.callers), OpsPerCall: batchTasks, Call: d.copyBatch}
+	return load.Work{Callers: len(d.callers), Call: func(ctx context.Context, caller, turn int) (int, error) {
+		return batchTasks, d.copyBatch(ctx, caller, turn)
+	}}
 }
 
 // copyBatch returns once every party has a new batch on its disk, and its tasks in a map.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hotgraph/hotgraph/bench/internal/load"
+	"github.com/hotgraph/hotgraph/bench/internal/trial"
 	"github.com/hotgraph/hotgraph/internal/qctest"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -17,15 +18,15 @@ import (
 type floorReport struct {
 	setting
 	// OpsPerSecond is that of the data path, and P50 that of the BLS work.
-	OpsPerSecond float64    `json:"ops_per_s"`
-	P50          float64    `json:"p50_ms"`
-	Cases        []measured `json:"cases"`
+	OpsPerSecond float64        `json:"ops_per_s"`
+	P50          float64        `json:"p50_ms"`
+	Cases        []trial.Result `json:"cases"`
 }
 
 func (r *floorReport) text() string {
 	return r.heading() +
 		fmt.Sprintf("  the data path with no consensus:  %.0f tasks/s\n", r.OpsPerSecond) +
-		fmt.Sprintf("  the BLS work of a lone commit:    %.2f ms (p50)\n", r.P50) + earlyEnds(r.Cases)
+		fmt.Sprintf("  the BLS work of a lone commit:    %.2f ms (p50)\n", r.P50) + caveats(r.Cases)
 }
 
 func defineFloor(flags *flag.FlagSet, h *harness) runner {
@@ -33,7 +34,7 @@ func defineFloor(flags *flag.FlagSet, h *harness) runner {
 	var inFlight int
 	countFlag(flags, &inFlight, "concurrency", 64, maxBatchesInFlight, "the `number` of batches in flight, over all parties")
 	return func(ctx context.Context) (report, error) {
-		var bls, data measured
+		var bls, data trial.Result
 		err := h.inFolder(func(dir string) (err error) {
 			// This goes first, while the heap is small and the disk is quiet.
 			if bls, err = h.measure(ctx, "bls", dir, loneCommit(h.validators)); err != nil {
@@ -49,8 +50,17 @@ func defineFloor(flags *flag.FlagSet, h *harness) runner {
 		if err != nil {
 			return nil, err
 		}
-		return &floorReport{h.setting(), data.OpsPerSecond, bls.P50, []measured{data, bls}}, nil
+		return &floorReport{h.setting(), data.OpsPerSecond, bls.P50, []trial.Result{data, bls}}, nil
 	}
+}
+
+// measure runs one case of the floor, whose data is in dir.
+func (h *harness) measure(ctx context.Context, name, dir string, work load.Work) (trial.Result, error) {
+	outcome, err := load.Run(ctx, work, trial.Options(h.duration, dir, h.progress(name)))
+	if err != nil {
+		return trial.Result{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return trial.Result{Name: name, Figures: outcome.Figures}, h.writeHeapProfile()
 }
 
 // loneCommit has each of n validators sign a vote and a commit vote, and check a certificate
@@ -66,7 +76,7 @@ func loneCommit(n int) load.Work {
 		}
 		certificates = append(certificates, tally.Certify(statement))
 	}
-	return load.Work{Callers: 1, OpsPerCall: 1, Call: func(context.Context, int, int) error {
+	return load.Work{Callers: 1, Call: func(context.Context, int, int) (int, error) {
 		var validators errgroup.Group
 		for i, key := range keys {
 			validators.Go(func() error {
@@ -79,6 +89,6 @@ func loneCommit(n int) load.Work {
 				return nil
 			})
 		}
-		return validators.Wait()
+		return 1, validators.Wait()
 	}}
 }

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"runtime"
 	"runtime/pprof"
+	"strings"
 	"time"
 
 	"github.com/hotgraph/hotgraph/bench/internal/load"
+	"github.com/hotgraph/hotgraph/bench/internal/trial"
 )
 
 // A harness is what all scenarios share: the common flags, the output, the profiles and the data folder.
@@ -24,6 +27,8 @@ type harness struct {
 	cpuProfile, heapProfile string
 	validators              int
 	dir                     string
+	// operand, if a scenario sets it, takes the one argument that is not a flag.
+	operand *string
 }
 
 func (h *harness) sayf(format string, args ...any) {
@@ -85,18 +90,35 @@ func (h *harness) inFolder(use func(dir string) error) (err error) {
 	return use(dir)
 }
 
-// measure runs one case of a scenario, whose data is in dir.
-func (h *harness) measure(ctx context.Context, name, dir string, work load.Work) (measured, error) {
-	figures, err := load.ClosedLoop(ctx, work, load.Options{
-		Warmup: min(h.duration/5, time.Second), Duration: h.duration, Shortage: load.WatchRoom(dir),
-		Progress: func(text string) { h.sayf("%s: %s", name, text) },
+// progress returns how the case of this name reports.
+func (h *harness) progress(name string) func(string) {
+	return func(text string) { h.sayf("%s: %s", name, text) }
+}
+
+// carryOut runs a plan on a new hotgraph cluster in this process.
+func (h *harness) carryOut(ctx context.Context, p plan) (results []trial.Result, err error) {
+	err = h.inFolder(func(dir string) (err error) {
+		p.Dir = dir
+		results, err = h.carryOutIn(ctx, p)
+		return err
 	})
 	if err != nil {
-		return measured{}, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", p.Case, err)
 	}
-	// Results come in bursts, a block or a transaction at a time.
-	if rounds := figures.Seconds * 1000 / figures.P50; rounds < 10 {
-		h.sayf("%s: warning: the window is only %.1f calls long, so the rate is rough: raise --duration", name, rounds)
+	return results, nil
+}
+
+// carryOutIn is carryOut for a plan that has its folder.
+func (h *harness) carryOutIn(ctx context.Context, p plan) ([]trial.Result, error) {
+	c := &cluster{plan: p, say: h.progress(p.Case)}
+	return trial.Trial{Plan: p.Plan, Start: c.start, Progress: c.say, Awaited: c.awaitLies, Loaded: h.writeHeapProfile}.Run(ctx)
+}
+
+// repoRoot returns the folder of the module that the harness is run from.
+func repoRoot(ctx context.Context) (string, error) {
+	out, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/hotgraph/hotgraph").Output()
+	if err != nil {
+		return "", fmt.Errorf("cannot find hotgraph's source (go list: %w): run this inside its repository, with Go installed", err)
 	}
-	return measured{name, figures}, h.writeHeapProfile()
+	return strings.TrimSpace(string(out)), nil
 }

@@ -12,7 +12,12 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && children[os.Args[1]] != nil {
+		main() // the harness has started itself, and that is this binary
+	}
+	goleak.VerifyTestMain(m)
+}
 
 type object = map[string]any
 
@@ -62,15 +67,22 @@ func emptyTemp(t *testing.T) {
 
 func TestWrongUsage(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                      "Usage",
-		"blk":                   `"blk" is not a scenario`,
-		"bulk now":              `"now" is not a flag`,
-		"bulk --validators 0":   "from 1 to 256",
-		"bulk --validators 257": "from 1 to 256",
-		"bulk --duration 10":    "such as 10s",
-		"floor --duration -1s":  "above zero",
-		"latency --remote":      "not defined",
-		"sim --seed -1":         "seed",
+		"":                             "Usage",
+		"blk":                          `"blk" is not a scenario`,
+		"bulk now":                     `"now" is not a flag`,
+		"bulk --validators 0":          "from 1 to 256",
+		"bulk --validators 257":        "from 1 to 256",
+		"bulk --duration 10":           "such as 10s",
+		"floor --duration -1s":         "above zero",
+		"latency --remote":             "not defined",
+		"latency --case far":           `"far" is not a case: choose from embedded, remote`,
+		"crash --validators 3":         "at least 4",
+		"workflows --rate 10":          "calls of one size",
+		"compare":                      "choose from bulk, crash",
+		"compare byzantine":            "other systems can run",
+		"compare bulk now":             `"now" is not a flag`,
+		"compare bulk --systems paxos": `"paxos" is not a system`,
+		"sim --seed -1":                "seed",
 	} {
 		if stdout, stderr := bench(t, exitUsage, line); stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%q printed %q and %q, want %q", line, stdout, stderr, want)
@@ -90,7 +102,7 @@ func TestHelp(t *testing.T) {
 func TestTextProfilesAndDataFolder(t *testing.T) {
 	dir := t.TempDir()
 	cpu, heap := filepath.Join(dir, "cpu"), filepath.Join(dir, "heap")
-	stdout, stderr := bench(t, 0, "latency --validators 1 --duration 50ms", "--dir", dir, "--cpuprofile", cpu, "--memprofile", heap)
+	stdout, stderr := bench(t, 0, "latency --case remote --validators 1 --duration 50ms", "--dir", dir, "--cpuprofile", cpu, "--memprofile", heap)
 	if !strings.Contains(stdout, "p99 ms") || !strings.Contains(stdout, "remote") || !strings.Contains(stderr, "warming up") {
 		t.Errorf("printed %q and %q", stdout, stderr)
 	}

@@ -32,32 +32,6 @@ func requireCases(t *testing.T, result object, names ...string) []object {
 	return cases
 }
 
-func TestBulk(t *testing.T) {
-	for name, flag := range map[string]string{"embedded": "", "remote": "--remote"} {
-		t.Run(name, func(t *testing.T) {
-			emptyTemp(t)
-			result := benchJSON(t, "bulk --duration 150ms --concurrency 8 "+flag)
-			requirePositive(t, result, append(figures, "height")...)
-			if ops := requireCases(t, result, name)[0]["ops"].(float64); int(ops)%bulkTasks != 0 {
-				t.Errorf("%v tasks are not whole graphs", ops)
-			}
-		})
-	}
-}
-
-func TestLatency(t *testing.T) {
-	result := benchJSON(t, "latency --duration 150ms")
-	cases := requireCases(t, result, "embedded", "remote")
-	for _, field := range figures {
-		if result[field] != cases[0][field] {
-			t.Errorf("%s is not the embedded client's in %v", field, result)
-		}
-	}
-	if writes := cases[0]["ops"].(float64) + cases[1]["ops"].(float64); result["height"].(float64) < writes {
-		t.Errorf("%v writes, one at a time, took only %v blocks", writes, result["height"])
-	}
-}
-
 func TestFloor(t *testing.T) {
 	emptyTemp(t)
 	result := benchJSON(t, "floor --duration 100ms --concurrency 4")

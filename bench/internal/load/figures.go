@@ -14,7 +14,7 @@ type Figures struct {
 	P99 float64 `json:"p99_ms"`
 	// MaxGap is the longest part of the window in which no caller had a result.
 	MaxGap float64 `json:"max_gap_ms"`
-	// PeakRSS is that of the whole process so far, in MiB.
+	// PeakRSS is that of the whole process since [ForgetPeak], in MiB.
 	PeakRSS float64 `json:"peak_rss_mb"`
 	Ops     int64   `json:"ops"`
 	Seconds float64 `json:"seconds"`
@@ -23,7 +23,10 @@ type Figures struct {
 }
 
 // A sample is one call.
-type sample struct{ start, end time.Duration }
+type sample struct {
+	start, end time.Duration
+	ops        int
+}
 
 // A window is the time that counts.
 type window struct {
@@ -32,14 +35,15 @@ type window struct {
 }
 
 // figures needs at least one sample that ends in the window.
-func (w window) figures(samples []sample, opsPerCall int) Figures {
+func (w window) figures(samples []sample) Figures {
 	var latencies, results []time.Duration
+	var ops int64
 	for _, s := range samples {
 		if s.end <= w.start || s.start > w.end {
 			continue
 		}
 		if latencies = append(latencies, s.end-s.start); s.end <= w.end {
-			results = append(results, s.end)
+			results, ops = append(results, s.end), ops+int64(s.ops)
 		}
 	}
 	slices.Sort(latencies)
@@ -48,7 +52,7 @@ func (w window) figures(samples []sample, opsPerCall int) Figures {
 	for _, at := range results {
 		gap, last = max(gap, at-last), at
 	}
-	ops, seconds := int64(len(results))*int64(opsPerCall), (w.end - w.start).Seconds()
+	seconds := (w.end - w.start).Seconds()
 	return Figures{
 		OpsPerSecond: float64(ops) / seconds, Ops: ops, Seconds: seconds, EndedEarly: w.cutShort,
 		P50: millis(percentile(latencies, 50)), P99: millis(percentile(latencies, 99)), MaxGap: millis(max(gap, w.end-last)),

@@ -9,131 +9,131 @@ import (
 	"time"
 )
 
-const (
-	// glance is how often the clock and the machine are looked at.
-	glance = 50 * time.Millisecond
-	// stall is how long a system may give no result at all before it counts as failed.
-	stall = 30 * time.Second
-)
+// stall is how long a system may give no result at all before it counts as failed.
+const stall = 30 * time.Second
 
-// Work is a load: callers that each make one call after another.
+// Work is a load: callers that each have at most one call in flight.
 type Work struct {
-	Callers    int
-	OpsPerCall int
-	// Call returns once its caller has a checked result, or ctx has ended. A caller's turns count from zero.
-	Call func(ctx context.Context, caller, turn int) error
+	Callers int
+	// Call returns how many operations it made once its caller has a checked
+	// result, or an error once ctx has ended. A caller's turns count from zero.
+	Call func(ctx context.Context, caller, turn int) (ops int, err error)
+	// Interval, unless zero, opens the loop: a call is due each Interval whatever became of
+	// the earlier ones, and its latency counts from then, even if no caller was free to make it.
+	Interval time.Duration
 }
 
-// Options say how to measure. All are required.
+// Options say how to measure.
 type Options struct {
-	// Warmup is the least time that goes unmeasured. It also lasts until each caller has had a result.
+	// Warmup is the least time that goes unmeasured. In a closed loop it also lasts until each caller has had a result.
 	Warmup time.Duration
-	// Duration is the length of the window, which also stays open until it holds a result.
+	// Duration is the length of a window, which also stays open until it holds a result.
 	Duration time.Duration
 	// Shortage returns a reason to stop early, or "".
 	Shortage func() string
 	// Progress is given a line of text about once a second.
 	Progress func(string)
+	// Awaited, unless nil, keeps the window open while it returns an error, and fails the run if that lasts.
+	Awaited func() error
+	// Fault, unless nil, is called after the first window. A second warm-up and window follow.
+	Fault func() error
 }
 
-// A loop is one measurement. Its times count from began.
+// An Outcome is what a run measured.
+type Outcome struct {
+	// Figures are those of the first window.
+	Figures
+	// Faulted runs from the last result before the fault to the end, and Recovered is the second window.
+	Faulted, Recovered Figures
+	// AllOps counts every operation, inside the windows or not.
+	AllOps int64
+}
+
+// A loop is one run. Its times count from began.
 type loop struct {
 	Work
 	Options
-	began  time.Time
-	warm   atomic.Int64 // callers that have had a result
-	calls  atomic.Int64
-	latest atomic.Int64 // the time of a recent result
-	over   atomic.Bool
+	began    time.Time
+	over     chan struct{}
+	due      atomic.Int64   // how many calls of an open loop have a caller
+	answered []atomic.Int64 // by caller: when its latest finished call began, or -1
+	ops      atomic.Int64
+	latest   atomic.Int64 // the time of a recent result
 }
 
-// ClosedLoop runs work, and waits for the calls in flight at the end. The first call to fail ends it.
-func ClosedLoop(ctx context.Context, work Work, options Options) (Figures, error) {
+// Run runs work, and waits for the calls in flight at the end. The first call to fail ends it.
+func Run(ctx context.Context, work Work, options Options) (Outcome, error) {
+	if work.Interval > stall/2 {
+		return Outcome{}, fmt.Errorf("calls would be %v apart: raise the rate until they are at most %v apart", work.Interval, stall/2)
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	l := &loop{Work: work, Options: options, began: time.Now()}
-	samples := make([][]sample, work.Callers)
+	l := &loop{Work: work, Options: options, began: time.Now(), over: make(chan struct{}), answered: make([]atomic.Int64, work.Callers)}
+	byCaller := make([][]sample, work.Callers)
 	var callers sync.WaitGroup
-	for i := range samples {
+	for i := range byCaller {
+		l.answered[i].Store(-1)
 		callers.Go(func() {
 			var err error
-			if samples[i], err = l.keepCalling(ctx, i); err != nil {
+			if byCaller[i], err = l.keepCalling(ctx, i); err != nil {
 				fail(err)
 			}
 		})
 	}
-	w, err := l.watch(ctx)
-	if l.over.Store(true); err != nil {
+	windows, err := l.watch(ctx)
+	if close(l.over); err != nil {
 		fail(err)
 	}
 	abandon := time.AfterFunc(stall, func() { fail(fmt.Errorf("calls were still in flight %v after the end", stall)) })
 	defer abandon.Stop()
 	callers.Wait()
 	if err := context.Cause(ctx); err != nil {
-		return Figures{}, err
+		return Outcome{}, err
 	}
-	peak := peakRSS()
-	figures := w.figures(slices.Concat(samples...), work.OpsPerCall)
-	figures.PeakRSS = float64(peak) / mebibyte
-	return figures, nil
+	peak := float64(peakRSS()) / mebibyte
+	outcome, samples := Outcome{AllOps: l.ops.Load()}, slices.Concat(byCaller...)
+	for i, figures := range []*Figures{&outcome.Figures, &outcome.Faulted, &outcome.Recovered}[:len(windows)] {
+		*figures = windows[i].figures(samples)
+		figures.PeakRSS = peak
+	}
+	return outcome, nil
 }
 
 func (l *loop) now() time.Duration { return time.Since(l.began) }
 
 func (l *loop) keepCalling(ctx context.Context, caller int) ([]sample, error) {
 	var samples []sample
-	for turn, start := 0, l.now(); !l.over.Load() && ctx.Err() == nil; turn++ {
-		if err := l.Call(ctx, caller, turn); err != nil {
+	for turn, start := 0, l.now(); ; turn++ {
+		if l.Interval > 0 {
+			start = time.Duration(l.due.Add(1)-1) * l.Interval
+		}
+		if !l.reach(start) || ctx.Err() != nil {
+			return samples, nil
+		}
+		ops, err := l.Call(ctx, caller, turn)
+		if err != nil {
 			return nil, err
 		}
 		end := l.now()
-		samples, start = append(samples, sample{start, end}), end
+		l.answered[caller].Store(int64(start))
 		l.latest.Store(int64(end))
-		if l.calls.Add(1); turn == 0 {
-			l.warm.Add(1)
-		}
+		l.ops.Add(int64(ops))
+		samples, start = append(samples, sample{start, end, ops}), end
 	}
-	return samples, nil
 }
 
-// watch opens and closes the window.
-func (l *loop) watch(ctx context.Context) (window, error) {
-	ticker := time.NewTicker(glance)
-	defer ticker.Stop()
-	l.Progress("warming up")
-	var w window
-	var told time.Duration
-	var callsTold int64
-	for {
+// reach waits until a time has come, and reports whether the run is still on.
+func (l *loop) reach(at time.Duration) bool {
+	if early := at - l.now(); early > 0 {
 		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return w, context.Cause(ctx)
+		case <-time.After(early):
+		case <-l.over:
 		}
-		// In this order, a result that is seen lies before now.
-		latest := time.Duration(l.latest.Load())
-		now := l.now()
-		open := w.start > 0
-		w.end, w.cutShort = now, ""
-		if open && latest > w.start && now-w.start >= l.Duration {
-			return w, nil
-		}
-		switch w.cutShort = l.Shortage(); {
-		case w.cutShort != "" && open && latest > w.start:
-			l.Progress("ending early: " + w.cutShort)
-			return w, nil
-		case w.cutShort != "":
-			return w, fmt.Errorf("nothing could be measured: %s", w.cutShort)
-		case now-latest > stall:
-			return w, fmt.Errorf("there has been no result for %v", stall)
-		case !open && now >= l.Warmup && l.warm.Load() == int64(l.Callers):
-			w.start = l.now()
-			told, callsTold = w.start, l.calls.Load()
-		case open && now-told >= time.Second:
-			calls := l.calls.Load()
-			rate := float64(calls-callsTold) * float64(l.OpsPerCall) / (now - told).Seconds()
-			l.Progress(fmt.Sprintf("%v of %v, %.0f ops/s", (now - w.start).Round(time.Second), l.Duration, rate))
-			told, callsTold = now, calls
-		}
+	}
+	select {
+	case <-l.over:
+		return false
+	default:
+		return true
 	}
 }

@@ -30,7 +30,7 @@ func freeMemory() int64 {
 	if !ok {
 		return assumedMemory - runtimeMemory()
 	}
-	return min(available<<10, groupLimit()-runtimeMemory())
+	return min(available<<10, groupLimit()-runtimeMemory()+metric("/memory/classes/heap/released:bytes"))
 }
 
 // groupLimit is the tightest memory limit of the process's control groups, which /proc/meminfo ignores.
@@ -55,6 +55,9 @@ func peakRSS() int64 {
 	}
 	return runtimeMemory()
 }
+
+// resetPeak asks the kernel to start VmHWM afresh. If it will not, the peak is only overstated.
+func resetPeak() { _ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) }
 
 // after returns the rest of a file's first line that starts with label, or "".
 func after(file, label string) string {

@@ -13,3 +13,6 @@ func freeDisk(string) int64 { return math.MaxInt64 }
 func freeMemory() int64 { return assumedMemory - runtimeMemory() }
 
 func peakRSS() int64 { return runtimeMemory() }
+
+// resetPeak can do nothing: the runtime never gives back address space.
+func resetPeak() {}

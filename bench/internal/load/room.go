@@ -2,6 +2,8 @@ package load
 
 import (
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 )
 
@@ -35,8 +37,22 @@ func watchSupply(name string, free func() int64) func() string {
 }
 
 // runtimeMemory is all that the Go runtime has taken from the system. It does not stop the world.
-func runtimeMemory() int64 {
-	total := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
-	metrics.Read(total)
-	return int64(total[0].Value.Uint64())
+func runtimeMemory() int64 { return metric("/memory/classes/total:bytes") }
+
+// LiveHeap collects the garbage, and returns how many bytes are left.
+func LiveHeap() int64 {
+	runtime.GC()
+	return metric("/gc/heap/live:bytes")
+}
+
+// ForgetPeak hands back what earlier runs in this process have left, and takes the peak from here on.
+func ForgetPeak() {
+	debug.FreeOSMemory()
+	resetPeak()
+}
+
+func metric(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
 }
