@@ -27,7 +27,7 @@ func ask[T any](ctx context.Context, c *Client, first int, hedge time.Duration, 
 ) (answer T, winner int, err error) {
 	for {
 		e := c.now()
-		if answer, winner, err = askIn(ctx, c, e, first, hedge, heard, question); err == nil || !c.left(e) || ctx.Err() != nil {
+		if answer, winner, err = askIn(ctx, c, e, first, hedge, heard, question); err == nil || !c.left(e) {
 			return answer, winner, err
 		}
 		heard.forget()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"slices"
 	"sync"
 	"testing"
@@ -153,7 +154,14 @@ func (h honest) Evidence(context.Context) (*equivocation.Dossier, error) {
 func (h honest) Epochs(context.Context, uint64) ([]*chain.Handover, error) { return nil, nil }
 
 func (h honest) Reissue(_ context.Context, old *chain.Receipt) (*chain.Receipt, error) {
-	return old, nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	history := h.ledger.History()
+	receipt, err := history.Reissue(h.Set, old, h.Certify(history.Statement()))
+	if err != nil {
+		return nil, errors.Join(client.ErrRejected, err)
+	}
+	return receipt, nil
 }
 
 // inFakeTime runs a test on a book whose lease clock ticks, and on a clock that

@@ -105,7 +105,7 @@ func (s *Server) serveBackup(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusOK)
 	outcome := rpc.Complete
 	if err := s.config.Backup(w); err != nil {
-		outcome = fmt.Sprintf("failed: %.400s", rpc.Printable(err.Error()))
+		outcome = fmt.Sprintf("failed: %.300s", rpc.Printable(err.Error()))
 	}
 	w.Header().Set(rpc.TrailerOutcome, outcome)
 }

@@ -39,6 +39,8 @@ func (echo) Do(_ context.Context, r *chain.Request, _ bool) (*chain.Receipt, err
 	return &chain.Receipt{Outcome: chain.Outcome{Request: r.Digest}}, nil
 }
 
+func (echo) Reissue(_ context.Context, old *chain.Receipt) (*chain.Receipt, error) { return old, nil }
+
 func (echo) Status(context.Context) (*client.Status, error) { return nil, client.ErrHalted }
 
 func public(name string) ed25519.PublicKey {
@@ -51,13 +53,13 @@ type fixture struct {
 	revoked atomic.Bool // all agents are
 }
 
-func serve(t *testing.T, backend client.Backend) *fixture {
+func serve(t *testing.T, backend client.Backend, edits ...func(*Config)) *fixture {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	f := &fixture{t: t}
-	f.Server, err = New(Config{
+	config := Config{
 		Listener: listener, Key: chaintest.AgentKey("server"), Limits: chain.DefaultLimits, Logger: hclog.NewNullLogger(),
 		Member: func(ed25519.PublicKey) bool { return false },
 		Backend: func(ed25519.PublicKey) client.Backend {
@@ -66,8 +68,11 @@ func serve(t *testing.T, backend client.Backend) *fixture {
 			}
 			return backend
 		},
-	})
-	if err != nil {
+	}
+	for _, edit := range edits {
+		edit(&config)
+	}
+	if f.Server, err = New(config); err != nil {
 		t.Fatal(err)
 	}
 	served := make(chan error)
@@ -212,7 +217,7 @@ func FuzzBodies(f *testing.F) {
 	f.Add(chaintest.Model(1).Request("admin", 1, 1, "op").Bytes())
 	request := httptest.NewRequest(http.MethodPost, "/", nil)
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, serve := range []serveFunc{serveRequest, serveRead} {
+		for _, serve := range []serveFunc{serveRequest, serveRead, serveReissue} {
 			fuzztest.BoundAllocation(t, body, func() {
 				if _, err := serve(request, echo{}, body); err != nil && !errors.Is(err, rpc.ErrRejected) {
 					t.Fatalf("got %v", err)
