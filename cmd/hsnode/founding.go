@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,17 @@ import (
 func addressFlags(command *cobra.Command, peer, client *string) {
 	command.Flags().StringVar(peer, "peer-address", "", "the `HOST:PORT` at which other members reach it")
 	command.Flags().StringVar(client, "client-address", "", "the `HOST:PORT` at which agents reach it")
+}
+
+// reachable refuses address flags that say where to listen, which is of no use to those who dial.
+func reachable(command *cobra.Command) error {
+	for _, name := range []string{"peer-address", "client-address"} {
+		address := command.Flag(name).Value.String()
+		if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified() || port == "0") {
+			return usagef("--%s is %q, which nobody can dial: name the host and port that others reach. Where to listen goes in settings.toml", name, address)
+		}
+	}
+	return notEmpty(command, "peer-address", "client-address")
 }
 
 func (a *app) keygenCommand() *cobra.Command {
@@ -46,7 +58,7 @@ An organisation's further validators name the first one's admin with --admin-key
   hsnode keygen --dir acme1 --rekey`,
 		Args: arguments(),
 		PreRunE: func(command *cobra.Command, _ []string) error {
-			err := cmp.Or(need(command, "dir", "name the validator's folder"), notEmpty(command, "admin-key", "peer-address", "client-address"))
+			err := cmp.Or(need(command, "dir", "name the validator's folder"), notEmpty(command, "admin-key"), reachable(command))
 			if rekey {
 				return cmp.Or(err, without(command, "--rekey", "name", "org", "admin-key"))
 			}

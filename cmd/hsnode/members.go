@@ -154,7 +154,7 @@ func (a *app) memberSetCommand() *cobra.Command {
   hsnode member set --machine graph/2`,
 		Args: arguments("[NAME]"),
 		PreRunE: func(command *cobra.Command, args []string) error {
-			if err := cmp.Or(notEmpty(command, "peer-address", "client-address", "machine"), setLimits(new(chain.Limits), limits)); err != nil {
+			if err := cmp.Or(reachable(command), notEmpty(command, "machine"), setLimits(new(chain.Limits), limits)); err != nil {
 				return err
 			}
 			if moves := peer+client != ""; moves != (len(args) > 0) || !moves && machine == "" && len(limits) == 0 {
