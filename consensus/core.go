@@ -55,6 +55,9 @@ func (c *Core) Unsaved() *State {
 	return &state
 }
 
+// Bar forbids votes, proposals and commit votes up to a view, for a validator that has forgotten what it signed.
+func (c *Core) Bar(view uint64) { c.rules.Barred, c.unsaved = max(c.rules.Barred, view), true }
+
 // Observe takes a QC or a commit certificate.
 func (c *Core) Observe(certificate *qc.Certificate) {
 	stale := func(st qc.Statement) bool { return st.View <= certificate.View }

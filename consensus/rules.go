@@ -19,6 +19,8 @@ type State struct {
 	TC *qc.TimeoutCertificate
 	// Vote is the last vote, for a restart to send again.
 	Vote *qc.Share
+	// Barred is the last view in which a vote or a commit vote may have been signed and forgotten.
+	Barred uint64
 }
 
 // View returns the current view: the one after the highest certificate.
@@ -62,7 +64,7 @@ type rules struct {
 // vote is rule S1.
 func (r *rules) vote(b Ballot) (*qc.Share, error) {
 	view := b.Block.View
-	if view <= r.Voted {
+	if view <= r.Voted || view <= r.Barred {
 		return nil, ErrViewClosed
 	}
 	if !justified(view, b.QC, b.TC) {
@@ -120,7 +122,7 @@ func (r *rules) propose(b Ballot) (proposal, vote *qc.Share, err error) {
 
 // commitVote is rule S3, for HighQC. Every later timeout will name that QC or a higher one.
 func (r *rules) commitVote() (*qc.Share, error) {
-	if r.HighQC.View <= r.TimedOut {
+	if r.HighQC.View <= r.TimedOut || r.HighQC.View <= r.Barred {
 		return nil, ErrViewClosed
 	}
 	statement := r.HighQC.Statement

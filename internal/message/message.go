@@ -8,6 +8,7 @@ import (
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/pack"
+	"github.com/hotgraph/hotgraph/internal/snapshot"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -29,6 +30,13 @@ var kinds = [...]reflect.Type{
 	11: reflect.TypeFor[Blocks](),
 	12: reflect.TypeFor[equivocation.Evidence](),
 	13: reflect.TypeFor[equivocation.Fork](),
+	14: reflect.TypeFor[chain.Handover](),
+	15: reflect.TypeFor[FetchClosed](),
+	16: reflect.TypeFor[Archived](),
+	17: reflect.TypeFor[FetchSnapshot](),
+	18: reflect.TypeFor[snapshot.Manifest](),
+	19: reflect.TypeFor[Chunk](),
+	20: reflect.TypeFor[Witness](),
 }
 
 // Status says where its sender stands, so that the receiver can send what it lacks.
@@ -44,6 +52,20 @@ type Status struct {
 	Halted     bool
 	// The blocks of those two certificates tell apart the sides of a fork that stand at the same view.
 	HighHash, CommitHash qc.Hash
+	Pruned               uint64 // the height up to which the sender has no log
+	Snapshot             uint64 // the height of the last snapshot that it keeps
+	// Ask, unless zero, asks for a [Witness].
+	Ask uint64
+}
+
+// Witness tells a validator what it is known to have signed, in case its disk has gone back.
+type Witness struct {
+	Epoch uint64
+	Ask   uint64 // from the [Status] that it answers
+	// View is the sender's. It is zero if the sender cannot vouch that the cluster has not gone further.
+	View uint64
+	// Last is the receiver's latest vote or timeout, or nil.
+	Last *qc.Share
 }
 
 // Certificates brings the receiver up to date. Any may be nil.
@@ -57,7 +79,33 @@ type Certificates struct {
 type Announce struct{ Batches chain.Hashes }
 
 // FetchBatches asks for batches.
-type FetchBatches struct{ Batches chain.Hashes }
+type FetchBatches struct {
+	Batches chain.Hashes
+	// Closed says that they are of an epoch that has closed, and must come as [Archived].
+	Closed bool
+}
+
+// Archived is a batch of a closed epoch, whose keys no longer count. Only a final block that names it vouches for it.
+type Archived struct{ *chain.Batch }
+
+// FetchClosed asks for the last blocks of an epoch that has closed.
+type FetchClosed struct{ From, To uint64 }
+
+// FetchSnapshot asks for one chunk of a snapshot, or with the index [ManifestIndex] for their list.
+type FetchSnapshot struct {
+	Digest qc.Hash
+	Index  int
+}
+
+// ManifestIndex stands for a snapshot's manifest.
+const ManifestIndex = -1
+
+// Chunk is a part of a snapshot.
+type Chunk struct {
+	Digest qc.Hash
+	Index  int
+	Data   []byte
+}
 
 // FetchBlock asks for one block.
 type FetchBlock struct {
@@ -78,12 +126,12 @@ type Blocks struct {
 // Bulk reports whether m travels with the bulk data, where it cannot delay a vote.
 func Bulk(m Message) bool {
 	switch m := m.(type) {
-	case *chain.Batch, *equivocation.Fork:
+	case *chain.Batch, *Archived, *equivocation.Fork, *chain.Handover, *snapshot.Manifest, *Chunk:
 		return true
 	case *Announce:
 		return true // it must not overtake the batches that it names
 	case *Blocks:
-		return m.Commit != nil
+		return m.Commit != nil || len(m.Blocks) > 1
 	}
 	return false
 }
@@ -95,7 +143,7 @@ func Encode(m Message) (kind byte, body []byte) {
 			kind = byte(i)
 		}
 	}
-	if batch, ok := m.(*chain.Batch); ok {
+	if batch, ok := m.(interface{ Bytes() []byte }); ok {
 		return kind, batch.Bytes() // as signed, and not copied
 	}
 	return kind, pack.Marshal(m)
@@ -108,9 +156,12 @@ func Decode(kind byte, body []byte) (Message, error) {
 	}
 	m := reflect.New(kinds[kind]).Interface()
 	var err error
-	if _, ok := m.(*chain.Batch); ok {
+	switch typed := m.(type) {
+	case *chain.Batch:
 		m, err = chain.ParseBatch(body)
-	} else {
+	case *Archived:
+		typed.Batch, err = chain.ParseBatch(body)
+	default:
 		err = pack.Unmarshal(body, m)
 	}
 	if err != nil {

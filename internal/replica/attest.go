@@ -12,34 +12,37 @@ const attestationsKept = 64
 
 // attester adds attestations up. It spends a pairing only when a receipt is wanted, and now and then.
 type attester struct {
-	tally *qc.Tally
-	own   []*qc.Share // by ascending height
+	tally  *qc.Tally
+	own    []qc.Statement // by ascending height
+	latest *qc.Share      // nil for a follower
 	// vouched is what f+1 others have said of heights that we have yet to attest.
 	vouched []qc.Statement
 	height  uint64 // of the highest certificate
 	wanted  uint64
 }
 
-func (a *attester) latest() *qc.Share {
-	if len(a.own) == 0 {
-		return nil
-	}
-	return a.own[len(a.own)-1]
-}
-
 // WantReceipt asks for an [Effects.Attested] of this applied height or a later one.
 func (r *Replica) WantReceipt(height uint64) { r.attester.wanted = max(r.attester.wanted, height) }
+
+// attestTip makes up for the attestation that a restart, a snapshot or a new epoch leaves missing.
+func (r *Replica) attestTip() {
+	own := r.attester.own
+	if r.applied > 0 && r.applied == r.logged && !r.behind() && (len(own) == 0 || own[len(own)-1].Height < r.applied) {
+		r.attest(r.Seat.attest(qc.Statement{Kind: qc.Attestation, Height: r.applied, Hash: r.root}))
+	}
+}
 
 // attest takes our own attestation.
 func (r *Replica) attest(share *qc.Share) {
 	a := &r.attester
-	a.own = append(a.own[max(0, len(a.own)+1-attestationsKept):], share)
-	a.tally.Add(share)
+	a.own = append(a.own[max(0, len(a.own)+1-attestationsKept):], share.Statement)
 	for _, statement := range a.vouched {
 		r.compare(statement)
 	}
 	a.vouched = slices.DeleteFunc(a.vouched, func(st qc.Statement) bool { return st.Height <= share.Height })
-	if r.halt == nil {
+	if r.halt == nil && r.Votes() {
+		a.latest = share
+		a.tally.Add(share)
 		r.send(Everyone, share)
 	}
 }
@@ -60,9 +63,9 @@ func (r *Replica) onAttestation(share *qc.Share) {
 // compare halts if an honest validator's statement contradicts ours.
 func (r *Replica) compare(honest qc.Statement) {
 	own := r.attester.own
-	i, found := slices.BinarySearchFunc(own, honest.Height, func(s *qc.Share, height uint64) int { return cmp.Compare(s.Height, height) })
-	if found && own[i].Hash != honest.Hash && r.halt == nil {
-		r.halt = &Halt{Diverged: honest.Height}
+	i, found := slices.BinarySearchFunc(own, honest.Height, func(s qc.Statement, height uint64) int { return cmp.Compare(s.Height, height) })
+	if found && own[i].Hash != honest.Hash {
+		r.diverge(honest.Height)
 	}
 }
 
@@ -75,11 +78,11 @@ func (r *Replica) certifyWanted() {
 // certifyHighest certifies the highest of our attestations that a quorum shares.
 func (r *Replica) certifyHighest() {
 	a := &r.attester
-	for _, share := range slices.Backward(a.own) {
-		if share.Height <= a.height {
+	for _, statement := range slices.Backward(a.own) {
+		if statement.Height <= a.height {
 			return
 		}
-		if c := a.tally.Certify(share.Statement); c != nil {
+		if c := a.tally.Certify(statement); c != nil {
 			a.height, r.fx.Attested = c.Height, c
 			a.tally.Forget(func(st qc.Statement) bool { return st.Height <= c.Height })
 			return

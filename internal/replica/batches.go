@@ -23,6 +23,8 @@ const (
 var (
 	ErrBusy   = errors.New("the validator is busy or catching up")
 	ErrHalted = errors.New("the validator has halted")
+	// ErrOutside means that none of its keys is a member's in the newest epoch that it knows.
+	ErrOutside = errors.New("it is not a member of the cluster")
 )
 
 // intake is the requests that wait to be sealed into a batch.
@@ -34,21 +36,66 @@ type intake struct {
 
 // Submit takes a verified request.
 func (r *Replica) Submit(request *chain.Request) error {
-	own := r.pool.lane(r.Self, r.Self)
 	switch {
 	case r.halt != nil:
 		return ErrHalted
-	case r.behind() || own.bytes+r.intake.bytes >= ownBytes || len(own.batches) >= ownBatches:
+	case r.Self < 0:
+		return ErrOutside
+	case r.behind() || r.ownLane().bytes+r.intake.bytes >= ownBytes || len(r.ownLane().batches) >= ownBatches:
 		return ErrBusy
+	}
+	return r.take(request)
+}
+
+func (r *Replica) ownLane() *lane { return r.pool.lane(r.Self, r.Self) }
+
+// take checks the size again, since the limits may have changed after the request was verified.
+func (r *Replica) take(request *chain.Request) error {
+	if r.Self < 0 {
+		return ErrOutside
+	}
+	if err := r.Limits.CheckRequest(len(request.Bytes()), len(request.Ops)); err != nil {
+		return err
 	}
 	r.intake.requests = append(r.intake.requests, request)
 	r.intake.bytes += len(request.Bytes())
 	return nil
 }
 
+// withdraw returns the requests that we have taken and that are not in a block up to a height, oldest first.
+// The caller must discard our batches.
+func (r *Replica) withdraw(height uint64) []*chain.Request {
+	if r.Self < 0 {
+		return nil
+	}
+	var requests []*chain.Request
+	for _, final := range r.handed {
+		for _, batch := range final.Batches {
+			if batch.Origin == r.Self && final.Block.Height > height {
+				requests = append(requests, batch.Requests...)
+			}
+		}
+	}
+	for _, entry := range r.ownLane().batches {
+		requests = append(requests, entry.Requests...)
+	}
+	requests = append(requests, r.intake.requests...)
+	r.intake.requests, r.intake.bytes = nil, 0
+	return requests
+}
+
+// retake has requests sealed into new batches. Some may have run, and the ledger will not run those again.
+func (r *Replica) retake(requests []*chain.Request) {
+	for _, request := range requests {
+		if r.take(request) != nil {
+			r.fx.Refused = append(r.fx.Refused, request.Digest)
+		}
+	}
+}
+
 // seal turns waiting requests into batches and sends them to every peer.
 func (r *Replica) seal() {
-	in, own := &r.intake, r.pool.lane(r.Self, r.Self)
+	in, own := &r.intake, r.ownLane()
 	full := min(batchBytes, r.Limits.RequestBytes)
 	for len(in.requests) > 0 && !own.full() && (len(own.batches) < eagerBatches || in.bytes >= full) {
 		var count, bytes, ops int
@@ -124,12 +171,15 @@ func (r *Replica) sweep() {
 	}
 	keep := named(blocks)
 	for _, entry := range slices.Clone(r.pool.borrowed.batches) {
-		if keep[entry.Digest] {
-			continue
+		if !keep[entry.Digest] {
+			r.drop(entry)
 		}
-		r.pool.remove(entry)
-		if entry.stored {
-			r.save(DropBatch(entry.Digest))
-		}
+	}
+}
+
+func (r *Replica) drop(entry *pooled) {
+	r.pool.remove(entry)
+	if entry.stored {
+		r.save(DropBatch(entry.Digest))
 	}
 }

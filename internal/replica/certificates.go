@@ -16,9 +16,14 @@ const mutedFor = 10 * time.Second
 var (
 	// ErrMuted refuses a certificate from a validator that has just sent a forged one.
 	ErrMuted = errors.New("its certificates are ignored for a while, since one was forged")
-	// ErrOtherEpoch refuses a certificate of another epoch, which counts for nothing.
+	// ErrOtherEpoch refuses a certificate of another epoch, which counts for nothing. Near
+	// the end of an epoch honest validators send some. The exchange of statuses brings the one that lags up to date.
 	ErrOtherEpoch = errors.New("a certificate of another epoch")
 )
+
+func (r *Replica) otherEpoch(epoch uint64) error {
+	return fmt.Errorf("%w: %d, and this validator is in %d", ErrOtherEpoch, epoch, r.Set.Epoch)
+}
 
 // verify runs a costly check of something that a peer sent, and charges it for a failure.
 func (r *Replica) verify(from int, check func() error) error {
@@ -43,7 +48,7 @@ func (r *Replica) admit(from int, c *qc.Certificate, kind qc.Kind) error {
 		return nil
 	}
 	if c.Epoch != r.Set.Epoch {
-		return fmt.Errorf("%w: %d, and this validator is in %d", ErrOtherEpoch, c.Epoch, r.Set.Epoch)
+		return r.otherEpoch(c.Epoch)
 	}
 	if known := r.applier.Known(kind, c.View); known != nil && known.Statement == c.Statement {
 		r.applier.Offer(known, r.view) // it may have been out of reach before
@@ -64,6 +69,9 @@ func (r *Replica) accept(c *qc.Certificate) {
 	if c.Kind == qc.CommitVote && c.View > r.applier.HighCommit().View {
 		r.timer.Committed()
 		r.holds.Settle(c.View)
+	}
+	if c.Kind == qc.Vote {
+		r.noteSigned(c.Signers.Has(r.Self), c.View)
 	}
 	r.core.Observe(c)
 	r.applier.Offer(c, r.view)
@@ -95,6 +103,9 @@ func (r *Replica) verifyTC(from int, tc *qc.TimeoutCertificate) (*qc.TimeoutCert
 }
 
 func (r *Replica) acceptTC(tc *qc.TimeoutCertificate) {
+	for _, group := range tc.Groups {
+		r.noteSigned(group.Signers.Has(r.Self), tc.View)
+	}
 	r.core.ObserveTC(tc)
 	r.enterView()
 }
@@ -110,7 +121,7 @@ func (r *Replica) enterView() {
 	r.detector.Enter(r.view)
 	r.sweep()
 	// A lying voter may have completed the certificate for us but not for the one who must build on it.
-	if leader := r.leader(); leader != r.Self {
+	if leader := r.leader(); leader != r.Self && r.Votes() {
 		r.send(leader, &message.Certificates{QC: state.HighQC, TC: state.TC})
 	}
 }

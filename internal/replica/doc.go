@@ -2,7 +2,8 @@
 // says what to store, send and apply, in an order that is safe.
 //
 // It composes consensus, the pacemaker, the applier and the equivocation detector,
-// and owns what lies between them: batches, fetches, catching up and restarting.
+// and owns what lies between them: batches, fetches, catching up, snapshots, epochs
+// and restarting.
 // The node and the simulator both drive it. It starts no goroutine and touches no
 // clock, disk, socket or global random source, so a seed replays a run.
 package replica

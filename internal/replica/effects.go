@@ -9,7 +9,8 @@ import (
 )
 
 // Effects is the work that the driver owes. The effects of successive flushes are
-// carried out in order, but the replica need not wait for them.
+// carried out in order, but the replica need not wait for them. Peers go by their
+// numbers in the [Replica.Epoch] of the flush.
 type Effects struct {
 	// Early may be sent at once: it carries no consensus signature.
 	Early []Envelope
@@ -21,6 +22,12 @@ type Effects struct {
 	Sync  bool
 	Send  []Envelope
 	Apply []Final
+	// Chunks are parts of a snapshot that is being fetched, to be stored.
+	Chunks []Chunk
+	// Restore, unless nil, has all its chunks stored, and replaces the ledger after Apply.
+	Restore *Restore
+	// Refused are requests that were taken, and that a new epoch does not let us order.
+	Refused []qc.Hash
 	// Serve is answered from a disk that has taken Save.
 	Serve []Query
 	// Attested is a new certificate over this validator's history.
@@ -29,29 +36,13 @@ type Effects struct {
 	WakeAt time.Time
 }
 
-// Everyone addresses all other validators.
+// Everyone addresses all other validators and followers.
 const Everyone = -1
 
 // An Envelope is a message and its receiver.
 type Envelope struct {
 	To      int
 	Message message.Message
-}
-
-// A Final is a block for the ledger, which answers with [Replica.Applied].
-type Final struct {
-	Block   *chain.Block
-	Batches []*chain.Batch
-	// Attest is false for most blocks of a catch-up, whose attestations nobody waits for.
-	Attest bool
-}
-
-// Applied is the ledger's word that it has run a block.
-type Applied struct {
-	Height      uint64
-	Attestation *qc.Share // nil unless the block asked for one
-	// Tick is how soon the lease clock needs another block, or zero if it needs none.
-	Tick time.Duration
 }
 
 // A Write is a record to store. It is one of:

@@ -16,7 +16,16 @@ type Halt struct {
 	Diverged uint64
 }
 
+func (r *Replica) diverge(height uint64) {
+	if r.halt == nil {
+		r.halt = &Halt{Diverged: height}
+	}
+}
+
 func (r *Replica) onFork(from int, fork *equivocation.Fork) error {
+	if fork.A != nil && fork.A.Epoch != r.Set.Epoch {
+		return r.otherEpoch(fork.A.Epoch)
+	}
 	err := r.verify(from, func() error { return fork.Verify(r.Set) })
 	if err == nil {
 		r.haltOnFork(fork)
@@ -40,6 +49,9 @@ func (r *Replica) observe(from int, share *qc.Share) {
 }
 
 func (r *Replica) onEvidence(from int, evidence *equivocation.Evidence) error {
+	if evidence.A.Epoch != r.Set.Epoch {
+		return r.otherEpoch(evidence.A.Epoch)
+	}
 	if !r.detector.Wants(evidence) {
 		return nil
 	}
@@ -54,6 +66,7 @@ func (r *Replica) onEvidence(from int, evidence *equivocation.Evidence) error {
 }
 
 func (r *Replica) convict(evidence *equivocation.Evidence) {
+	r.evidence = append(r.evidence, evidence)
 	r.save(evidence)
 	r.send(Everyone, evidence)
 }

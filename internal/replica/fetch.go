@@ -109,7 +109,7 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 // what a vote or a proposal names is usually on its way.
 func (r *Replica) fetch() {
 	n, patience := r.Set.Size(), r.timer.Patience()
-	if n == 1 {
+	if n == 1 && r.Votes() || r.lacksState() {
 		return
 	}
 	r.shed()
@@ -129,7 +129,7 @@ func (r *Replica) fetch() {
 			}
 			batches[peer] = append(batches[peer], w.hash)
 		}
-		w.peer, w.due = peer+1, r.now.Add(min(2*patience<<min(w.tries/(n-1), 8), longestRetry))
+		w.peer, w.due = peer+1, r.now.Add(min(2*patience<<min(w.tries/max(n-1, 1), 8), longestRetry))
 		w.tries++
 		r.wake(w.due)
 	}
@@ -170,7 +170,7 @@ func (r *Replica) fetchRange() {
 	}
 	f.rangePeer = r.otherPeer(f.rangePeer + 1)
 	for range r.Set.Size() - 1 {
-		if p := r.peers[f.rangePeer]; p.final >= from && r.now.After(p.shunnedUntil) {
+		if p := r.peers[f.rangePeer]; p.final >= from && p.pruned < from && r.now.After(p.shunnedUntil) {
 			break
 		}
 		f.rangePeer = r.otherPeer(f.rangePeer + 1)
@@ -183,9 +183,9 @@ func (r *Replica) fetchRange() {
 	r.sendEarly(f.rangePeer, &message.FetchRange{From: from})
 }
 
-// claimants counts the peers that say that a height is final.
+// claimants counts the validators that say that a height is final.
 func (r *Replica) claimants(height uint64) (count int) {
-	for _, p := range r.peers {
+	for _, p := range r.peers[:r.Set.Size()] {
 		if p.final >= height {
 			count++
 		}
@@ -194,6 +194,9 @@ func (r *Replica) claimants(height uint64) (count int) {
 }
 
 func (r *Replica) onBlocks(from int, m *message.Blocks) error {
+	if r.takeClosed(from, m.Blocks) {
+		return nil
+	}
 	batchWait := time.Duration(0)
 	if m.Commit != nil {
 		batchWait = rangeWait // they follow unasked

@@ -14,7 +14,7 @@ func (r *Replica) finalise() bool {
 		return true
 	}
 	blocks := r.applier.Committed()
-	if len(blocks) == 0 || r.ledgerLags() {
+	if len(blocks) == 0 || r.ledgerLags() || r.lacksState() || r.closing != nil {
 		return false
 	}
 	finals := make([]Final, len(blocks))
@@ -24,7 +24,10 @@ func (r *Replica) finalise() bool {
 		if !complete {
 			return false
 		}
-		finals[i] = Final{b, batches, b.Height+ledgerWindow > tip || b.Height%attestEvery == 0}
+		finals[i] = Final{Block: b, Batches: batches}
+		if b.Height+ledgerWindow > tip || b.Height%attestEvery == 0 {
+			finals[i].Attester = &r.epoch.Seat
+		}
 	}
 	commit, abandoned := r.applier.Finalise()
 	for _, b := range blocks {
@@ -35,10 +38,19 @@ func (r *Replica) finalise() bool {
 	for _, b := range abandoned {
 		r.save(DropBlock(b.Hash))
 	}
-	r.fx.Apply = append(r.fx.Apply, finals...)
+	for _, final := range finals {
+		r.noteErrand(final)
+		r.hand(final)
+	}
 	r.fetcher.progress()
 	r.sweep()
 	return true
+}
+
+// hand gives the ledger the block that was just added to the log.
+func (r *Replica) hand(final Final) {
+	r.logged, r.tip, r.loggedAt = final.Block.Height, final.Block.Hash, r.now
+	r.handed, r.fx.Apply = append(r.handed, final), append(r.fx.Apply, final)
 }
 
 // noteFinal updates all that follows from the final headers, live and on a restart.
@@ -49,6 +61,9 @@ func (r *Replica) noteFinal(b *chain.Block) {
 	}
 }
 
-func (r *Replica) ledgerLags() bool { return r.tree.Final().Height >= r.applied+ledgerWindow }
+func (r *Replica) ledgerLags() bool { return r.logged >= r.applied+ledgerWindow }
 
-func (r *Replica) behind() bool { return r.ledgerLags() || r.applier.LongGap() }
+// lacksState reports whether the log has yet to reach the epoch's start, or is about to be replaced by a snapshot.
+func (r *Replica) lacksState() bool { return r.logged < r.Set.Height || r.transfer != nil }
+
+func (r *Replica) behind() bool { return r.ledgerLags() || r.lacksState() || r.applier.LongGap() }

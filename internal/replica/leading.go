@@ -68,7 +68,7 @@ func (r *Replica) mayCarryContent(parent *chain.Block) bool {
 // propose proposes, if we lead the view and there is a reason to.
 func (r *Replica) propose(w work) bool {
 	state := r.core.State()
-	if state.Voted >= r.view || r.leader() != r.Self || !w.any() && state.TC == nil {
+	if r.remembered() >= r.view || r.leader() != r.Self || !w.any() && state.TC == nil {
 		return false
 	}
 	parent := r.certified(state.HighQC.Statement)

@@ -9,7 +9,6 @@ import (
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/snapshot"
-	"github.com/hotgraph/hotgraph/pacemaker"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -41,87 +40,146 @@ type Saved struct {
 	Lost bool
 }
 
-// Recover starts a replica from a disk, which may be empty. It first runs the whole log through apply.
-func Recover(config Config, disk Disk, now time.Time, apply func(Final) (Applied, error)) (*Replica, error) {
+// A Ledger is what a start runs the disk's state through.
+type Ledger interface {
+	Restore(Restore) (Restored, error)
+	Apply(Final) (Applied, error)
+}
+
+// Recover starts a replica from a disk, which may be empty. It first restores the last snapshot, and applies the log
+// above that. With neither a snapshot nor the cluster's first epoch, there is no ledger until [Effects.Restore].
+func Recover(config Config, disk Disk, now time.Time, ledger Ledger) (*Replica, error) {
 	saved, err := disk.Saved()
 	if err != nil {
 		return nil, err
 	}
-	set, n := config.Set, config.Set.Size()
-	r := &Replica{
-		Config: config, now: now,
-		core:     consensus.New(set, config.Limits, config.Self, config.Key, saved.State),
-		tree:     consensus.NewTree(&chain.Block{Epoch: set.Epoch, Hash: set.Digest}),
-		leaders:  pacemaker.NewLeaders(n, set.Faulty()),
-		timer:    pacemaker.NewTimer(config.TimeoutMin, config.TimeoutMax),
-		detector: equivocation.NewDetector(set),
-		holds:    equivocation.NewHolds(config.HoldWindow),
-		pool:     newPool(n),
-		attester: attester{tally: qc.NewTally(set, attestationsKept)},
-		peers:    make([]peer, n),
-	}
+	r := &Replica{config: config, now: now, loggedAt: now, evidence: saved.Evidence, memory: memory{lost: saved.Lost}}
 	if saved.Fork != nil {
 		r.halt = &Halt{Fork: saved.Fork}
 	}
-	commit, err := r.replay(disk, saved.Height, apply)
+	if err := r.reconcile(&saved); err != nil {
+		return nil, err
+	}
+	epoch, err := r.newEpoch(saved.Epochs)
 	if err != nil {
 		return nil, err
 	}
-	r.applier = applier.New(set, r.tree, commit)
-	r.resume(saved, commit)
+	r.begin(epoch, saved.State)
+	commit, err := r.replay(disk, saved, ledger)
+	if err != nil {
+		return nil, err
+	}
+	r.applier = applier.New(r.Set, r.tree, commit)
+	r.resume(saved)
 	return r, nil
 }
 
-// replay runs the log, and returns the commit certificate of its last block.
-func (r *Replica) replay(disk Disk, tip uint64, apply func(Final) (Applied, error)) (*qc.Certificate, error) {
-	commit := r.Set.Genesis(qc.CommitVote)
-	for height := uint64(1); height <= tip; height++ {
-		final := Final{Attest: height == tip && r.halt == nil}
-		var err error
-		if final.Block, commit, err = disk.Final(height); err != nil {
+// reconcile holds the cluster file against the epochs on the disk. One that is newer than all is taken on trust, as the first was.
+func (r *Replica) reconcile(saved *Saved) error {
+	file := r.config.Cluster
+	if known := saved.Epochs.Epoch(file.Epoch); known != nil && known.Digest() != file.Digest() {
+		return fmt.Errorf("the cluster file was edited, and its digest went from %s to %s: put the original back, and make changes with hsnode member",
+			known.Digest().Short(), file.Digest().Short())
+	}
+	if len(saved.Epochs) > 0 && (file.Epoch <= saved.Epochs.Latest().Epoch || r.halt != nil) {
+		return nil
+	}
+	trusted := &chain.Handover{Next: file}
+	r.save(trusted)
+	r.fx.Sync = true
+	saved.Epochs, saved.Height = append(saved.Epochs, trusted), min(saved.Height, file.Start.Height)
+	saved.State, saved.Blocks, saved.Batches = nil, nil, nil
+	return nil
+}
+
+// replay brings the ledger to the end of the log. It returns the commit certificate of the tree's final block, if that has one.
+func (r *Replica) replay(disk Disk, saved Saved, ledger Ledger) (commit *qc.Certificate, err error) {
+	var from Snapshot
+	if r.snapshots.kept = saved.Snapshots; len(saved.Snapshots) > 0 {
+		from = saved.Snapshots[len(saved.Snapshots)-1]
+	}
+	r.snapshots.pruned, commit = saved.Pruned, r.Set.Genesis(qc.CommitVote)
+	cluster := saved.Epochs.At(from.Height)
+	if cluster == nil {
+		return commit, nil
+	}
+	restored, err := ledger.Restore(Restore{cluster, from})
+	if err != nil {
+		return nil, err
+	}
+	r.noteApplied(r.now, restored.Applied)
+	if r.logged, r.tip = from.Height, restored.Block.Hash; from.Height > r.Set.Height {
+		r.standOn(restored)
+		if _, commit, err = disk.Final(from.Height); err != nil {
 			return nil, err
 		}
-		if final.Block == nil || final.Block.Parent != r.tree.Final().Hash {
-			return nil, fmt.Errorf("the stored log is damaged: it breaks off before height %d", height)
-		}
-		for _, digest := range final.Block.Batches {
-			batch, err := disk.Batch(digest)
-			if err != nil {
-				return nil, err
-			}
-			if batch == nil {
-				return nil, fmt.Errorf("the stored log is damaged: height %d lacks batch %s", height, digest.Short())
-			}
-			final.Batches = append(final.Batches, batch)
-		}
-		applied, err := apply(final)
+	}
+	for height := from.Height + 1; height <= saved.Height; height++ {
+		final, own, err := r.load(disk, height)
 		if err != nil {
 			return nil, err
 		}
-		r.tree.Finalise(final.Block)
-		r.noteFinal(final.Block)
+		applied, err := ledger.Apply(final)
+		if err != nil {
+			return nil, err
+		}
+		if r.logged, r.tip = height, final.Block.Hash; height > r.Set.Height {
+			r.tree.Finalise(final.Block)
+			r.noteFinal(final.Block)
+			commit = own
+		}
 		r.Applied(r.now, applied)
+		if r.logged < height {
+			break
+		}
 	}
-	if commit == nil || commit.Statement != r.tree.Final().Statement(qc.CommitVote) {
-		return nil, fmt.Errorf("the stored log is damaged: its last block, of height %d, has no commit certificate", tip)
+	if final := r.tree.Final(); final.Height > max(from.Height, r.Set.Height) && (commit == nil || commit.Statement != final.Statement(qc.CommitVote)) {
+		return nil, fmt.Errorf("the stored log is damaged: its last block, of height %d, has no commit certificate", final.Height)
 	}
 	return commit, nil
 }
 
-// resume takes up what was in flight.
-func (r *Replica) resume(saved Saved, commit *qc.Certificate) {
-	for _, b := range saved.Blocks {
-		r.tree.Add(b)
+// load reads the log's next block.
+func (r *Replica) load(disk Disk, height uint64) (final Final, commit *qc.Certificate, err error) {
+	if final.Block, commit, err = disk.Final(height); err != nil {
+		return final, nil, err
 	}
+	if final.Block == nil || !r.extendsLog(final.Block.Parent) {
+		return final, nil, fmt.Errorf("the stored log is damaged: it breaks off before height %d", height)
+	}
+	for _, digest := range final.Block.Batches {
+		batch, err := disk.Batch(digest)
+		if err != nil {
+			return final, nil, err
+		}
+		if batch == nil {
+			return final, nil, fmt.Errorf("the stored log is damaged: height %d lacks batch %s", height, digest.Short())
+		}
+		final.Batches = append(final.Batches, batch)
+	}
+	return final, commit, nil
+}
+
+// extendsLog reports whether a block with this parent is the log's next.
+func (r *Replica) extendsLog(parent qc.Hash) bool {
+	if own := r.epoch.Lineage.At(r.logged); own.Start.Height == r.logged {
+		return parent == own.Digest()
+	}
+	return parent == r.tip
+}
+
+// resume takes up what was in flight.
+func (r *Replica) resume(saved Saved) {
+	r.reopen(saved.Blocks)
 	for _, batch := range saved.Batches {
 		r.pool.add(r.now, batch.Origin, batch, true)
 		r.pool.held[batch.Digest].stored = true
 	}
-	state := r.core.State()
-	r.view = state.View()
-	r.detector.Enter(r.view)
+	state, commit := r.core.State(), r.applier.HighCommit()
 	for _, evidence := range saved.Evidence {
-		r.detector.Add(evidence)
+		if evidence.A.Epoch == r.Set.Epoch {
+			r.detector.Add(evidence)
+		}
 	}
 	r.holds.Settle(commit.View)
 	r.core.Observe(commit)

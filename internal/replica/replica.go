@@ -8,27 +8,57 @@ import (
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/internal/snapshot"
 	"github.com/hotgraph/hotgraph/pacemaker"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
 // Config is what a replica is made of.
 type Config struct {
-	Set    *qc.Set
-	Limits chain.Limits
-	Self   int
-	Key    qc.Signer
+	// Cluster is the cluster file. It may be of any epoch that the disk knows, or of a later one.
+	Cluster *chain.Cluster
+	// Seat finds our place in an epoch.
+	Seat func(*chain.Cluster) (Seat, error)
+	// Request signs an operation with the Ed25519 key of our seat, under an id that nobody can foresee.
+	Request func(now time.Time, seat Seat, op []byte) *chain.Request
+	// Nonce is random, and new at each start. With zero the replica believes its disk, and asks no peer what it has signed.
+	Nonce uint64
 	// TimeoutMin and TimeoutMax bound how long a view may last.
 	TimeoutMin, TimeoutMax time.Duration
 	// HoldWindow is how long a hold may last before a safety violation is suspected.
 	HoldWindow time.Duration
 }
 
-// A Replica is one validator. It is not safe for concurrent use.
+// A Replica is one validator or follower. It is not safe for concurrent use.
 type Replica struct {
-	Config
-	now time.Time
-	fx  Effects
+	config Config
+	now    time.Time
+	fx     Effects
+	inEpoch
+
+	intake    intake
+	snapshots snapshots
+	transfer  *transfer // nil unless a snapshot is being fetched or restored
+	memory    memory
+	evidence  []*equivocation.Evidence // of all epochs
+	halt      *Halt
+
+	// The log's last block. It is the tree's, except while the log has yet to reach the epoch's start.
+	logged   uint64
+	tip      qc.Hash
+	loggedAt time.Time
+
+	handed  []Final // to the ledger, and not applied yet
+	applied uint64
+	root    qc.Hash   // of the history, at the applied height
+	tickAt  time.Time // when the lease clock needs a block; zero for never
+}
+
+// inEpoch is all that starts afresh with an epoch.
+type inEpoch struct {
+	epoch *Epoch
+	Seat
+	Limits chain.Limits
 
 	core     *consensus.Core
 	tree     *consensus.Tree
@@ -38,29 +68,33 @@ type Replica struct {
 	detector *equivocation.Detector
 	holds    *equivocation.Holds
 	pool     *pool
-	intake   intake
 	fetcher  fetcher
+	backfill backfill
 	attester attester
+	errand   errand
 	peers    []peer
 
 	view       uint64 // that the timer and the detector are in
 	refused    *consensus.Proposal
-	signed     [qc.Timeout + 1]message.Message // our latest of each kind, for a peer that connects
-	applied    uint64
-	tickAt     time.Time // when the lease clock needs a block; zero for never
+	signed     [qc.Closing + 1]message.Message // our latest of each kind, for a peer that connects
 	nextStatus time.Time
-	halt       *Halt
+
+	closing  *chain.Cluster // the next epoch, once our ledger has closed this one
+	closings *qc.Tally
 }
 
-// peer is what we keep about another validator.
+// peer is what we keep about another member.
 type peer struct {
-	final        uint64 // as it claims; only a hint of whom to ask
-	shunnedUntil time.Time
-	mutedUntil   time.Time
-	answeredAt   time.Time
+	final, pruned uint64    // as it claims; only hints of whom to ask
+	last          *qc.Share // its latest vote or timeout, unverified
+	witnessed     bool      // it has told us what we signed
+	shunnedUntil  time.Time
+	mutedUntil    time.Time
+	answeredAt    time.Time
 }
 
-// Receive takes a message that has passed [message.Check]. An error is the sender's fault, and harms nothing.
+// Receive takes a message that has passed [message.Check] in the current epoch.
+// An error harms nothing, and but for [ErrOtherEpoch] is the sender's fault.
 func (r *Replica) Receive(now time.Time, from int, m message.Message) error {
 	r.now = now
 	if status, ok := m.(*message.Status); ok {
@@ -82,7 +116,7 @@ func (r *Replica) Receive(now time.Time, from int, m message.Message) error {
 		r.onBatch(from, m)
 	case *message.Announce:
 		r.onAnnounce(from, m)
-	case *message.FetchBatches, *message.FetchBlock, *message.FetchRange:
+	case *message.FetchBatches, *message.FetchBlock, *message.FetchRange, *message.FetchClosed, *message.FetchSnapshot:
 		r.onFetch(from, m)
 	case *message.Blocks:
 		return r.onBlocks(from, m)
@@ -90,35 +124,35 @@ func (r *Replica) Receive(now time.Time, from int, m message.Message) error {
 		return r.onEvidence(from, m)
 	case *equivocation.Fork:
 		return r.onFork(from, m)
+	case *chain.Handover:
+		return r.onHandover(from, m)
+	case *message.Archived:
+		r.onArchived(m.Batch)
+	case *snapshot.Manifest:
+		return r.onManifest(from, m)
+	case *message.Chunk:
+		return r.onChunk(from, m)
+	case *message.Witness:
+		return r.onWitness(from, m)
 	}
 	return nil
-}
-
-// Applied takes the ledger's answer to a [Final].
-func (r *Replica) Applied(now time.Time, a Applied) {
-	r.now, r.applied, r.tickAt = now, a.Height, time.Time{}
-	if a.Tick > 0 {
-		r.tickAt = now.Add(a.Tick)
-	}
-	if a.Attestation != nil && r.halt == nil {
-		r.attest(a.Attestation)
-	}
 }
 
 // Flush acts on the events since the last flush. Many events to a flush make one
 // batch, one block and one transaction.
 func (r *Replica) Flush(now time.Time) Effects {
 	r.now = now
-	if r.halt == nil {
-		r.seal()
+	// Each part may halt the replica, or take it into an epoch in which it is no member.
+	for _, part := range [...]func(*Replica){
+		(*Replica).closeEpoch, (*Replica).runErrand, (*Replica).fillLog, (*Replica).order,
+		(*Replica).fetchSnapshot, (*Replica).fetch, (*Replica).relay,
+		(*Replica).attestTip, (*Replica).attestSnapshots, (*Replica).certifyWanted,
+	} {
+		if r.halt == nil && r.Self >= 0 {
+			part(r)
+		}
 	}
-	for more := true; more && r.halt == nil; {
-		more = r.step()
-	}
 	if r.halt == nil {
-		r.fetch()
-		r.relay()
-		r.certifyWanted()
 		r.wake(r.holds.Escalate(now))
 	}
 	r.exchangeStatus()
@@ -131,49 +165,28 @@ func (r *Replica) Flush(now time.Time) Effects {
 	return fx
 }
 
+func (r *Replica) order() {
+	if r.closing == nil {
+		r.seal()
+	}
+	for more := true; more && r.halt == nil; {
+		more = r.step()
+	}
+}
+
 // step does the most urgent thing that can be done, and reports whether there was one.
 func (r *Replica) step() bool {
-	if r.finalise() || r.commitVote() || r.vote() {
+	if r.finalise() || r.regainMemory() {
+		return true
+	}
+	if !r.signs() {
+		r.timer.Run(r.now, false)
+		return false
+	}
+	if r.commitVote() || r.vote() {
 		return true
 	}
 	work := r.work()
 	r.timer.Run(r.now, work.any())
 	return r.propose(work) || r.timeOut()
-}
-
-// Status is where a replica stands.
-type Status struct {
-	View     uint64
-	Final    uint64
-	Attested uint64
-	// Behind is set while the replica is catching up, and takes no requests.
-	Behind bool
-	// Idle is set while the view timer is stopped.
-	Idle     bool
-	Holds    []equivocation.Hold
-	Evidence []*equivocation.Evidence
-	Halt     *Halt
-}
-
-// Status returns where the replica stands. Nothing in it is changed later.
-func (r *Replica) Status() Status {
-	return Status{
-		View: r.core.View(), Final: r.tree.Final().Height, Attested: r.attester.height,
-		Behind: r.behind(), Idle: r.timer.Started().IsZero(),
-		Holds: r.holds.List(), Evidence: r.detector.Evidence(), Halt: r.halt,
-	}
-}
-
-// Footprint counts all that peers can make a replica hold.
-type Footprint struct {
-	Shares, Certificates, Blocks, Batches, BatchBytes, Fetches int
-}
-
-// Footprint returns what the replica holds now.
-func (r *Replica) Footprint() Footprint {
-	return Footprint{
-		Shares:       r.core.Held() + r.detector.Held() + r.attester.tally.Len(),
-		Certificates: r.applier.Held(), Blocks: len(r.tree.Open()),
-		Batches: len(r.pool.held), BatchBytes: r.pool.bytes(), Fetches: len(r.fetcher.wants),
-	}
 }

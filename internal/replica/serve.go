@@ -33,7 +33,7 @@ func (r *Replica) onFetch(from int, fetch message.Message) {
 			return
 		}
 	case *message.FetchBatches:
-		rest := new(message.FetchBatches)
+		rest := &message.FetchBatches{Closed: m.Closed}
 		for _, digest := range m.Batches {
 			if entry := r.pool.held[digest]; entry != nil {
 				query.held = append(query.held, entry.Batch)
@@ -49,13 +49,18 @@ func (r *Replica) onFetch(from int, fetch message.Message) {
 // Answer returns the messages to send back, in order. An error is the disk's.
 func (q Query) Answer(disk Disk) ([]message.Message, error) {
 	a := answer{disk: disk}
-	for _, batch := range q.held {
-		a.add(batch)
-	}
 	switch m := q.fetch.(type) {
 	case *message.FetchBatches:
+		a.closed = m.Closed
+		for _, batch := range q.held {
+			a.add(batch)
+		}
 		err := a.load(m.Batches)
 		return a.messages, err
+	case *message.FetchClosed:
+		return a.loadClosed(m.From, m.To)
+	case *message.FetchSnapshot:
+		return a.loadSnapshot(m.Digest, m.Index)
 	case *message.FetchBlock:
 		b, _, err := disk.Final(m.Height)
 		if b == nil || b.Hash != m.Hash {
@@ -72,14 +77,20 @@ type answer struct {
 	disk     Disk
 	messages []message.Message
 	bytes    int
+	closed   bool // the batches are of a closed epoch
 }
 
 func (a *answer) full() bool { return a.bytes >= answerBytes }
 
 func (a *answer) add(batch *chain.Batch) {
-	if batch != nil && !a.full() {
-		a.messages, a.bytes = append(a.messages, batch), a.bytes+batch.Size()
+	if batch == nil || a.full() {
+		return
 	}
+	var m message.Message = batch
+	if a.closed {
+		m = &message.Archived{Batch: batch}
+	}
+	a.messages, a.bytes = append(a.messages, m), a.bytes+batch.Size()
 }
 
 func (a *answer) load(digests []qc.Hash) error {
@@ -91,6 +102,36 @@ func (a *answer) load(digests []qc.Hash) error {
 		a.add(batch)
 	}
 	return nil
+}
+
+func (a *answer) loadClosed(from, to uint64) ([]message.Message, error) {
+	if from == 0 || from > to || to-from >= MaxRangeBlocks {
+		return nil, nil
+	}
+	reply := new(message.Blocks)
+	for height := to; height >= from; height-- {
+		b, _, err := a.disk.Final(height)
+		if b == nil {
+			return nil, err
+		}
+		reply.Blocks = append(reply.Blocks, b)
+	}
+	return []message.Message{reply}, nil
+}
+
+func (a *answer) loadSnapshot(digest qc.Hash, index int) ([]message.Message, error) {
+	if index == message.ManifestIndex {
+		manifest, err := a.disk.Manifest(digest)
+		if manifest == nil {
+			return nil, err
+		}
+		return []message.Message{manifest}, nil
+	}
+	data, err := a.disk.Chunk(digest, index)
+	if data == nil {
+		return nil, err
+	}
+	return []message.Message{&message.Chunk{Digest: digest, Index: index, Data: data}}, nil
 }
 
 // loadRange reads on to a block that has a commit certificate of its own, since nothing else convinces the peer.

@@ -32,7 +32,8 @@ func (r *Replica) status() *message.Status {
 	return &message.Status{
 		Epoch: r.Set.Epoch, View: state.View(),
 		HighView: state.HighQC.View, HighHash: state.HighQC.Hash, CommitView: commit.View, CommitHash: commit.Hash,
-		Final: r.tree.Final().Height, Attested: r.attester.height, Evidence: r.evidenceChecksum(), Halted: r.halt != nil,
+		Final: r.logged, Attested: r.attester.height, Evidence: r.evidenceChecksum(), Halted: r.halt != nil,
+		Pruned: r.snapshots.pruned, Snapshot: r.snapshots.height(), Ask: r.asking(),
 	}
 }
 
@@ -52,7 +53,16 @@ func (r *Replica) exchangeStatus() {
 
 // onStatus sends a peer what it lacks.
 func (r *Replica) onStatus(from int, theirs *message.Status) {
-	if theirs.Epoch != r.Set.Epoch || theirs.Halted || !r.mayAnswer(from) {
+	if theirs.Epoch == r.Set.Epoch && theirs.Ask != 0 && r.halt == nil {
+		r.testify(from, theirs.Ask)
+	}
+	if theirs.Epoch > r.Set.Epoch || theirs.Halted || !r.mayAnswer(from) {
+		return
+	}
+	if theirs.Epoch < r.Set.Epoch {
+		if handovers := r.epoch.Lineage.After(theirs.Epoch); len(handovers) > 0 {
+			r.sendEarly(from, handovers[0])
+		}
 		return
 	}
 	if r.halt != nil {
@@ -61,7 +71,7 @@ func (r *Replica) onStatus(from int, theirs *message.Status) {
 		}
 		return
 	}
-	r.peers[from].final = theirs.Final
+	r.peers[from].final, r.peers[from].pruned = theirs.Final, theirs.Pruned
 	state, ours := r.core.State(), r.status()
 	var lacking message.Certificates
 	if theirs.HighView <= ours.HighView && theirs.HighHash != ours.HighHash {
@@ -76,7 +86,15 @@ func (r *Replica) onStatus(from int, theirs *message.Status) {
 	if lacking != (message.Certificates{}) {
 		r.send(from, &lacking)
 	}
-	if own := r.attester.latest(); own != nil && theirs.Attested < own.Height {
+	if own := r.attester.latest; own != nil && theirs.Attested < own.Height {
+		r.send(from, own)
+	}
+	for _, share := range r.snapshots.shares {
+		if share.Height > theirs.Snapshot {
+			r.send(from, share)
+		}
+	}
+	if own := r.signed[qc.Closing]; own != nil {
 		r.send(from, own)
 	}
 	if theirs.Evidence != ours.Evidence {

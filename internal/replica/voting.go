@@ -127,6 +127,7 @@ func (r *Replica) onShare(from int, share *qc.Share) {
 	if share.Signer != from || r.detector.Contradicts(share) {
 		return
 	}
+	r.witness(share)
 	switch share.Kind {
 	case qc.Vote, qc.CommitVote:
 		if c := r.core.Count(share); c != nil {
@@ -134,6 +135,10 @@ func (r *Replica) onShare(from int, share *qc.Share) {
 		}
 	case qc.Attestation:
 		r.onAttestation(share)
+	case qc.Closing:
+		r.closings.Add(share)
+	case qc.Snapshot:
+		r.onSnapshotShare(share)
 	}
 }
 
@@ -145,6 +150,7 @@ func (r *Replica) onTimeout(from int, t *consensus.Timeout) error {
 		state := r.core.State()
 		r.send(from, &message.Certificates{QC: state.HighQC, TC: state.TC, Commit: r.applier.HighCommit()})
 	}
+	r.witness(t.Share)
 	r.countTimeout(t.Share)
 	return nil
 }
