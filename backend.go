@@ -13,10 +13,13 @@ import (
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/ledger"
 	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 // patience is how long a call waits before it looks for a reason to tell its caller.
 const patience = 500 * time.Millisecond
+
+var errNewEpoch = errors.New("the cluster's members or limits have just changed")
 
 // backend is the node as one agent sees it, embedded or through the client port.
 type backend struct {
@@ -49,7 +52,9 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 	if !prove {
 		return &chain.Receipt{Outcome: c.record.Outcomes[c.index]}, nil
 	}
-	return n.prove(ctx, c.record, c.index)
+	return n.prove(ctx, c.record.Block.Height, func(h *chain.History, set *qc.Set, attested *qc.Certificate) (*chain.Receipt, error) {
+		return h.Prove(set, c.record, c.index, attested)
+	})
 }
 
 // admit keeps untimely and malformed requests out of the log. One bad signature would void a whole batch.
@@ -62,7 +67,7 @@ func (b backend) admit(request *chain.Request) error {
 	if !bytes.Equal(request.Signer[:], b.agent) {
 		return fmt.Errorf("%w: the request is not signed by the connection's key", client.ErrRejected)
 	}
-	limits := n.cluster.Limits
+	limits := n.session().Cluster.Limits
 	switch left := time.Until(time.Unix(0, request.Expires)); {
 	case left < 0 && left > -time.Duration(limits.Drift):
 		// A client that waits out an outage sends a request to its last moment, and a rejection would end its work.
@@ -71,21 +76,22 @@ func (b backend) admit(request *chain.Request) error {
 		return fmt.Errorf("%w: by this validator's clock the request expires in %v, not within 0s to %v: check both clocks",
 			client.ErrRejected, left.Round(time.Second), limits.Lifetime)
 	}
-	if err := request.Verify(n.cluster.ID, limits); err != nil {
+	if err := request.Verify(n.session().Set.Cluster, limits); err != nil {
 		return fmt.Errorf("%w: %w", client.ErrRejected, err)
 	}
 	return nil
 }
 
-// prove waits until a quorum has attested a record.
-func (n *Node) prove(ctx context.Context, record *chain.Record, index int) (*chain.Receipt, error) {
-	height := record.Block.Height
+// prove makes a receipt, once a quorum of the current epoch has attested an applied height or a later one.
+func (n *Node) prove(ctx context.Context, height uint64,
+	build func(*chain.History, *qc.Set, *qc.Certificate) (*chain.Receipt, error),
+) (*chain.Receipt, error) {
 	for asked := false; ; asked = true {
 		attested, changed := n.attested.get()
-		if attested != nil && attested.Height >= height {
+		if set := n.session().Set; attested != nil && attested.Height >= height && attested.Epoch == set.Epoch {
 			n.state.RLock()
 			defer n.state.RUnlock()
-			return n.state.ledger.History().Prove(n.set, record, index, attested)
+			return build(n.state.ledger.History(), set, attested)
 		}
 		if !asked {
 			put(n, n.events, func(r *replica.Replica, _ time.Time) { r.WantReceipt(height) })
@@ -118,6 +124,9 @@ func (n *Node) await(ctx context.Context, done <-chan struct{}, reason func() er
 
 func (b backend) Read(ctx context.Context, op, unlike []byte) ([]byte, error) {
 	n := b.node
+	if err := n.unreadable(); err != nil {
+		return nil, err
+	}
 	if !n.state.registered(b.agent) {
 		return nil, client.ErrUnregistered
 	}
@@ -157,9 +166,22 @@ func (b backend) Evidence(context.Context) (*equivocation.Dossier, error) {
 }
 
 func (b backend) Epochs(_ context.Context, after uint64) ([]*chain.Handover, error) {
-	return chain.Lineage{{Next: b.node.cluster}}.After(after), nil
+	return b.node.session().Lineage.After(after), nil
 }
 
-func (b backend) Reissue(context.Context, *chain.Receipt) (*chain.Receipt, error) {
-	return nil, fmt.Errorf("%w: %w", client.ErrRejected, errors.ErrUnsupported)
+func (b backend) Reissue(ctx context.Context, old *chain.Receipt) (*chain.Receipt, error) {
+	n := b.node
+	if applied, _ := n.state.height.get(); old.Entry.Height > applied || applied == 0 {
+		if s, _ := n.standing.get(); s.Behind || old.Entry.Height <= s.Tip {
+			return nil, fmt.Errorf("%w: it is catching up", client.ErrUnavailable)
+		}
+		return nil, fmt.Errorf("%w: the receipt is of height %d, and the log ends at %d", client.ErrRejected, old.Entry.Height, applied)
+	}
+	return n.prove(ctx, old.Entry.Height, func(h *chain.History, set *qc.Set, attested *qc.Certificate) (*chain.Receipt, error) {
+		receipt, err := h.Reissue(set, old, attested)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", client.ErrRejected, err)
+		}
+		return receipt, nil
+	})
 }

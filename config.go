@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/home"
 )
 
@@ -18,6 +19,9 @@ type Config struct {
 	// PeerListener and ClientListener, if set, are used in place of listening on
 	// the configured addresses. The node closes them, also if Open fails.
 	PeerListener, ClientListener net.Listener
+	// Machines makes your own state machines, by the names that cluster files give them. The task graph is always there.
+	// A cluster can change to another name, whose machine must then restore the snapshots of the one before.
+	Machines map[string]func() chain.Machine
 }
 
 // InitOptions shape a new cluster.

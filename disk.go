@@ -13,6 +13,12 @@ const (
 	linger = 50 * time.Millisecond
 )
 
+// effects are for the peers of one session.
+type effects struct {
+	replica.Effects
+	session *session
+}
+
 // write is the one place that orders the disk before the network and the ledger.
 // A failed write stops the validator, since it may no longer know what it has signed.
 func (n *Node) write() error {
@@ -29,7 +35,7 @@ func (n *Node) write() error {
 		return nil
 	}
 	for {
-		var group []replica.Effects
+		var group []effects
 		select {
 		case fx := <-n.effects:
 			group = append(group, fx)
@@ -59,23 +65,52 @@ func (n *Node) write() error {
 			due = time.After(linger)
 		}
 		for _, fx := range group {
-			n.release(fx)
+			if err := n.release(fx); err != nil {
+				return err
+			}
 		}
 	}
 }
 
 // release carries out what waited for the disk.
-func (n *Node) release(fx replica.Effects) {
-	n.send(fx.Send)
+func (n *Node) release(fx effects) error {
+	fx.session.send(fx.Send)
+	k := keeper{n, n.life}
 	for _, final := range fx.Apply {
-		if !put(n, n.finals, final) {
-			return // a later block must not be applied in its place
+		queued := put(n, n.jobs, func() (event, error) {
+			applied, err := k.Apply(final)
+			return func(r *replica.Replica, now time.Time) { r.Applied(now, applied) }, err
+		})
+		if !queued {
+			return nil // a later block must not be applied in its place
 		}
 	}
 	for _, query := range fx.Serve {
 		select {
-		case n.peers[query.From].fetches <- query:
+		case fx.session.peers[query.From].fetches <- query:
 		default: // it asks faster than we answer, and will ask again
 		}
 	}
+	if err := n.storeChunks(fx.Chunks, fx.Restore != nil); err != nil {
+		return fmt.Errorf("the validator stops, since it cannot store a snapshot: %w", err)
+	}
+	if fx.Restore != nil {
+		put(n, n.jobs, func() (event, error) {
+			restored, err := k.Restore(*fx.Restore)
+			return func(r *replica.Replica, now time.Time) { r.Restored(now, restored) }, err
+		})
+	}
+	return nil
+}
+
+func (n *Node) storeChunks(chunks []replica.Chunk, last bool) error {
+	for _, chunk := range chunks {
+		if err := n.store.PutChunk(chunk.Manifest, chunk.Index, chunk.Data); err != nil {
+			return err
+		}
+	}
+	if last {
+		return n.store.SealSnapshot(chunks[len(chunks)-1].Manifest)
+	}
+	return nil
 }

@@ -1,20 +1,22 @@
 package hotgraph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 // alarm describes a halt or the oldest hold, with what to do. It is nil if there is neither.
 // The log, the status and clients' errors all use its words.
-func (n *Node) alarm(s replica.Status) error {
+func alarm(s replica.Status) error {
+	cluster, set := s.Epoch.Cluster, s.Epoch.Set
 	switch {
 	case s.Halt != nil && s.Halt.Fork == nil:
 		return fmt.Errorf("%w: other validators attest other results for height %d than this one computed. "+
@@ -22,11 +24,11 @@ func (n *Node) alarm(s replica.Status) error {
 	case s.Halt != nil:
 		fork, signers := s.Halt.Fork, ""
 		if both := fork.DoubleSigners(); len(both) > 0 {
-			signers = ", and " + strings.Join(n.cluster.Names(both), ", ") + " signed both"
+			signers = ", and " + strings.Join(cluster.Names(both), ", ") + " signed both"
 		}
 		return fmt.Errorf("%w: more than %d of the validators have lied: blocks %s of view %d and %s of view %d are certified and conflict%s. "+
-			"Save the proof with hsnode evidence list --json, and found a new cluster without the liars",
-			client.ErrHalted, n.set.Faulty(), fork.A.Hash.Short(), fork.A.View, fork.B.Hash.Short(), fork.B.View, signers)
+			"Save the proof with hsnode evidence list --json, and found a new cluster without the liars with hsnode recover",
+			client.ErrHalted, set.Faulty(), fork.A.Hash.Short(), fork.A.View, fork.B.Hash.Short(), fork.B.View, signers)
 	case len(s.Holds) == 0:
 		return nil
 	}
@@ -37,8 +39,8 @@ func (n *Node) alarm(s replica.Status) error {
 	}
 	e := hold.Evidence
 	return fmt.Errorf("%w: %s signed a %v for both %s and %s in view %d, whose block %s is certified by %s but not final. %s",
-		kind, n.cluster.Validators[e.Culprit()].Name, e.A.Kind, e.A.Hash.Short(), e.B.Hash.Short(), hold.QC.View,
-		hold.QC.Hash.Short(), strings.Join(n.cluster.Names(hold.QC.Signers.List()), ", "), advice)
+		kind, cluster.Validators[e.Culprit()].Name, e.A.Kind, e.A.Hash.Short(), e.B.Hash.Short(), hold.QC.View,
+		hold.QC.Hash.Short(), strings.Join(cluster.Names(hold.QC.Signers.List()), ", "), advice)
 }
 
 func condition(s replica.Status) string {
@@ -56,17 +58,39 @@ func condition(s replica.Status) string {
 // obstacle returns a reason why a request may get no answer, or nil.
 func (n *Node) obstacle() error {
 	s, _ := n.standing.get()
-	if err := n.alarm(s); err != nil {
+	if err := alarm(s); err != nil {
 		return err
 	}
 	return n.cutOff()
 }
 
 func (n *Node) cutOff() error {
-	if reached := n.mesh.Reachable() + 1; reached < n.set.Quorum() {
-		return fmt.Errorf("%w: only %d of %d validators are in reach, and a quorum is %d", client.ErrUnavailable, reached, n.set.Size(), n.set.Quorum())
+	s := n.session()
+	if s.Self < 0 {
+		return fmt.Errorf("%w: none of its keys is a member's in epoch %d: it has been removed or re-keyed, or waits to be admitted with hsnode member add",
+			client.ErrUnavailable, s.Set.Epoch)
+	}
+	reached := s.validatorsReached()
+	if s.Votes() {
+		reached++
+	}
+	if reached < s.Set.Quorum() {
+		return fmt.Errorf("%w: only %d of %d validators are in reach, and a quorum is %d", client.ErrUnavailable, reached, s.Set.Size(), s.Set.Quorum())
 	}
 	return nil
+}
+
+// forgetful says why a validator does not vote, and when it will again.
+func (n *Node) forgetful(s replica.Status) error {
+	until := "until the other validators have committed a block without it; if too few are left, found a new cluster with hsnode recover"
+	switch set := s.Epoch.Set; {
+	case set.Size() == 1:
+		until = "again, since no other validator can tell it what it signed: found a new cluster on this state with hsnode recover"
+	case set.Faulty() == 0:
+		until = "until a validator with sound data has told it where the cluster stands"
+	}
+	return fmt.Errorf("it may have forgotten what it signed (%s), and does not vote %s",
+		cmp.Or(n.store.LostBecause(), "a peer holds a signature that its data lacks"), until)
 }
 
 // unreadable returns why local reads are refused, or nil.
@@ -74,42 +98,63 @@ func (n *Node) unreadable() error {
 	if err := n.stopped(); err != nil {
 		return err
 	}
-	if s, _ := n.standing.get(); s.Halt != nil || condition(s) == client.SafetyViolationSuspected {
-		return n.alarm(s)
+	switch s, _ := n.standing.get(); {
+	case s.Halt != nil || condition(s) == client.SafetyViolationSuspected:
+		return alarm(s)
+	case s.Epoch.Self < 0:
+		return n.cutOff()
+	case s.Fetching || s.Final < s.Epoch.Set.Height:
+		return fmt.Errorf("%w: it is catching up", client.ErrUnavailable)
 	}
 	return nil
 }
 
 func (n *Node) status() *client.Status {
 	s, _ := n.standing.get()
+	var tip qc.Statement
 	n.state.RLock()
-	tip := n.state.ledger.History().Statement()
+	if l := n.state.ledger; l != nil {
+		tip = l.History().Statement()
+	}
 	n.state.RUnlock()
 	problem := n.obstacle()
-	if problem == nil && s.Behind {
+	switch {
+	case s.Lost && s.Halt == nil:
+		problem = errors.Join(n.forgetful(s), problem)
+	case problem != nil:
+	case s.Fetching:
+		problem = errors.New("it is catching up, from a snapshot")
+	case s.Behind:
 		problem = errors.New("it is catching up")
 	}
+	in := n.session()
 	status := &client.Status{
-		Name: n.Name(), Up: true, Ready: n.unreadable() == nil && n.cutOff() == nil && !s.Behind,
-		Epoch: n.set.Epoch, View: s.View, Height: tip.Height, Digest: tip.Hash, Peers: n.mesh.Reachable(),
-		Halted: s.Halt != nil, Condition: condition(s), Culprits: n.culprits(s),
+		Name: in.me.Name, Role: in.role(), Up: true, Signing: s.Signing,
+		Ready: n.unreadable() == nil && n.cutOff() == nil && !s.Behind && (s.Signing || !in.Votes()),
+		Epoch: in.Set.Epoch, View: s.View, Height: tip.Height, Digest: tip.Hash, Snapshot: s.Snapshot,
+		Machines: n.machines.names(), Peers: in.validatorsReached(),
+		Halted: s.Halt != nil, Condition: condition(s), Culprits: culprits(s),
 	}
 	if problem != nil {
-		status.Problem = problem.Error()
+		status.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
 	}
 	return status
 }
 
-func (n *Node) culprits(s replica.Status) []string {
-	var culprits []int
+func culprit(s replica.Status, e *equivocation.Evidence) string {
+	return s.Epoch.Lineage.Epoch(e.A.Epoch).Validators[e.Culprit()].Name
+}
+
+func culprits(s replica.Status) []string {
+	var names []string
 	for _, e := range s.Evidence {
-		culprits = append(culprits, e.Culprit())
+		names = append(names, culprit(s, e))
 	}
 	if fork := forkOf(s); fork != nil {
-		culprits = append(culprits, fork.DoubleSigners()...)
+		names = append(names, s.Epoch.Cluster.Names(fork.DoubleSigners())...)
 	}
-	slices.Sort(culprits)
-	return n.cluster.Names(slices.Compact(culprits))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func forkOf(s replica.Status) *equivocation.Fork {
@@ -128,27 +173,38 @@ func proofs(s replica.Status) int {
 }
 
 func (n *Node) dossier(s replica.Status) *equivocation.Dossier {
-	return equivocation.NewDossier(chain.Lineage{{Next: n.cluster}}, s.Evidence, forkOf(s))
+	return equivocation.NewDossier(s.Epoch.Lineage, s.Evidence, forkOf(s))
 }
 
 // publish shows the replica's status to other goroutines, and logs what an operator should know.
 func (n *Node) publish(s replica.Status) {
 	was, _ := n.standing.get()
-	if s.View == was.View && s.Behind == was.Behind && proofs(s) == proofs(was) && s.Halt == was.Halt && slices.Equal(s.Holds, was.Holds) {
+	if s.Position == was.Position && proofs(s) == proofs(was) && s.Halt == was.Halt && slices.Equal(s.Holds, was.Holds) {
 		return
 	}
 	n.standing.set(s)
 	for _, e := range s.Evidence[len(was.Evidence):] {
-		n.log.Warn("a validator has signed twice: see hsnode evidence list",
-			"culprit", n.cluster.Validators[e.Culprit()].Name, "kind", e.A.Kind.String(), "view", e.A.View)
+		n.log.Warn("a validator has signed twice: see hsnode evidence list", "culprit", culprit(s, e), "kind", e.A.Kind.String(), "view", e.A.View)
+	}
+	switch {
+	case s.Lost && !was.Lost:
+		n.log.Warn(n.forgetful(s).Error())
+	case was.Lost && !s.Lost && s.Epoch.Votes():
+		n.log.Info("it is safe to vote again", "view", s.View)
+	}
+	switch {
+	case s.Fetching && !was.Fetching:
+		n.log.Info("fetching a snapshot", "height", s.Final)
+	case was.Fetching && s.Snapshot != was.Snapshot:
+		n.log.Info("caught up to a snapshot", "height", s.Snapshot)
 	}
 	switch now := condition(s); now {
 	case condition(was):
 	case "":
 		n.log.Info("a commit has settled the hold")
 	case client.HoldAmbiguous:
-		n.log.Warn(n.alarm(s).Error())
+		n.log.Warn(alarm(s).Error())
 	default:
-		n.log.Error(n.alarm(s).Error())
+		n.log.Error(alarm(s).Error())
 	}
 }

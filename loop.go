@@ -14,28 +14,39 @@ type event func(r *replica.Replica, now time.Time)
 
 // loop is the only goroutine that touches the replica. It never waits for the
 // disk or the ledger, unless they are a whole queue behind.
-func (n *Node) loop(r *replica.Replica) {
+func (n *Node) loop(r *replica.Replica) error {
 	wake := time.NewTimer(0)
 	defer wake.Stop()
-	for {
+	for s := n.session(); ; {
 		select {
 		case e := <-n.events:
 			e(r, time.Now())
-		case <-n.applied.ready:
+		case <-n.answers.ready:
 		case <-wake.C:
 		case <-n.life.Done():
-			return
+			return nil
 		}
 		for i := 0; i < eventQueue && len(n.events) > 0; i++ {
 			(<-n.events)(r, time.Now())
 		}
-		for _, applied := range n.applied.take() {
-			r.Applied(time.Now(), applied)
+		for _, answer := range n.answers.take() {
+			answer(r, time.Now())
 		}
 		fx := r.Flush(time.Now())
-		n.send(fx.Early)
-		if len(fx.Save)+len(fx.Send)+len(fx.Apply)+len(fx.Serve) > 0 && !put(n, n.effects, fx) {
-			return
+		var failed error
+		if epoch := r.Epoch(); epoch != s.Epoch {
+			s.end()
+			if failed = n.enter(epoch); failed != nil {
+				fx.Early, fx.Send, fx.Serve = nil, nil, nil // but the epoch is stored, for a restart to begin there
+			}
+			s = n.session()
+		}
+		s.send(fx.Early)
+		if fx.Waits() && !put(n, n.effects, effects{fx, s}) || failed != nil {
+			return failed
+		}
+		for _, request := range fx.Refused {
+			n.calls.refuse(request, errNewEpoch)
 		}
 		if fx.Attested != nil {
 			n.attested.set(fx.Attested)

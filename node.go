@@ -6,44 +6,57 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/internal/server"
 	"github.com/hotgraph/hotgraph/internal/store"
 	"github.com/hotgraph/hotgraph/qc"
-	"github.com/hotgraph/hotgraph/transport"
 )
 
-// A Node is a running validator. Its methods are safe for concurrent use.
+// A Node is a running validator or follower. Its methods are safe for concurrent use.
 type Node struct {
-	cluster *chain.Cluster
-	set     *qc.Set
-	self    int
-	key     *qc.SecretKey
-	log     hclog.Logger
-	store   *store.Store
-	mesh    *transport.Mesh
+	home     *home.Validator // its keys are the loop's
+	machines machines
+	log      hclog.Logger
+	store    *store.Store
+	server   *server.Server
+
+	peerDoor, clientDoor door
+	current              atomic.Pointer[session]
 
 	// The path of an event: loop.go, then disk.go, then apply.go.
-	events  chan event
-	effects chan replica.Effects
-	finals  chan replica.Final
-	applied mailbox[replica.Applied]
-	peers   []peer
+	events       chan event
+	effects      chan effects
+	jobs         chan job
+	answers      mailbox[event]
+	snapshotting chan struct{} // holds a token while a snapshot is being written
 
 	state    state
 	calls    calls
 	attested watched[*qc.Certificate]
 	standing watched[replica.Status]
 
-	life context.Context
-	stop context.CancelFunc
-	done chan struct{}
-	err  error // set before done is closed
+	tasks *errgroup.Group // the first to fail stops them all
+	life  context.Context
+	stop  context.CancelFunc
+	done  chan struct{}
+	err   error // set before done is closed
+}
+
+// unlessStopped keeps work that a stop has cut short from passing for its cause.
+func (n *Node) unlessStopped(err error) error {
+	if n.life.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 // stopped returns nil while the node runs, and then an error that gives the reason, if it had one.
@@ -58,8 +71,8 @@ func (n *Node) stopped() error {
 	}
 }
 
-// Name returns the validator's name in the cluster file.
-func (n *Node) Name() string { return n.cluster.Validators[n.self].Name }
+// Name returns the validator's name in the cluster file. It is empty until a joiner is admitted.
+func (n *Node) Name() string { return n.session().me.Name }
 
 // Client returns a client that acts as the agent with this key, through this
 // validator, whose word it takes. It has its answer as soon as the block is applied.
@@ -68,7 +81,10 @@ func (n *Node) Client(key ed25519.PrivateKey) *client.Client {
 	if len(key) == ed25519.PrivateKeySize { // the client refuses any other
 		agent = key.Public().(ed25519.PublicKey)
 	}
-	return client.Over(backend{n, agent}, n.Name(), key, func() (chain.Lineage, *qc.Set) { return chain.Lineage{{Next: n.cluster}}, n.set })
+	return client.Over(backend{n, agent}, n.Name(), key, func() (chain.Lineage, *qc.Set) {
+		s := n.session()
+		return s.Lineage, s.Set
+	})
 }
 
 // Evidence yields all that the validator holds against others, if anything, and

@@ -1,9 +1,12 @@
 package hotgraph
 
 import (
+	"cmp"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
@@ -26,69 +29,105 @@ const (
 	complaintGap = 10 * time.Second
 )
 
-// peer bounds what one other validator can make this one hold.
+// peer bounds what one other member can make this one hold.
 type peer struct {
 	control, bulk chan struct{} // a token for each waiting message
 	fetches       chan replica.Query
-	complainedAt  time.Time // the loop's
+	sameEpoch     atomic.Bool // by its last status
+	complainedAt  time.Time   // the loop's
 }
 
-func newPeers(n int) []peer {
-	peers := make([]peer, n)
-	for i := range peers {
-		peers[i] = peer{
-			control: make(chan struct{}, controlWaiting), bulk: make(chan struct{}, bulkWaiting),
-			fetches: make(chan replica.Query, fetchesWaiting),
-		}
-	}
-	return peers
-}
-
-func (n *Node) newMesh(listener net.Listener) (*transport.Mesh, error) {
-	batchBytes := min(n.cluster.Limits.BlockBytes, chain.MaxBatchBytes)
+func (s *session) newMesh(listener net.Listener) (*transport.Mesh, error) {
+	n := s.node
 	config := transport.Config{
-		Cluster: n.cluster.ID, Self: n.self, Key: n.key.Identity(), Listener: listener, Logger: n.log,
-		MaxControl: controlBytes, MaxBulk: max(batchBytes, (replica.MaxRangeBlocks+1)*blockBytes),
-		Receive: n.receive,
+		Cluster: s.Set.Cluster, Self: s.Self, Key: s.key.Identity(), Listener: listener, Logger: n.log,
+		MaxControl: controlBytes, MaxBulk: max(s.largestBatch(), (replica.MaxRangeBlocks+1)*blockBytes),
+		Receive: s.receive,
 		Connected: func(peer int) {
-			put(n, n.events, func(r *replica.Replica, now time.Time) { r.Connected(now, peer) })
+			s.tell(func(r *replica.Replica, now time.Time) { r.Connected(now, peer) })
 		},
 	}
-	for _, v := range n.cluster.Validators {
-		config.Peers = append(config.Peers, transport.Peer{Name: v.Name, Address: v.PeerAddress, Key: ed25519.PublicKey(v.Key)})
+	s.peers = make([]peer, len(s.members))
+	for i, v := range s.members {
+		p := &s.peers[i]
+		p.control, p.bulk = make(chan struct{}, controlWaiting), make(chan struct{}, bulkWaiting)
+		p.fetches = make(chan replica.Query, fetchesWaiting)
+		address := cmp.Or(n.home.PeerAddresses[v.Name], v.PeerAddress)
+		config.Peers = append(config.Peers, transport.Peer{Name: v.Name, Address: address, Key: ed25519.PublicKey(v.Key)})
 	}
 	return transport.Listen(config)
 }
 
+// largestBatch covers earlier epochs too, whose last blocks may still be fetched.
+func (s *session) largestBatch() (bytes int) {
+	for _, h := range s.Lineage {
+		bytes = max(bytes, h.Next.Limits.BlockBytes)
+	}
+	return min(bytes, chain.MaxBatchBytes)
+}
+
+// serve runs the mesh until the session ends.
+func (s *session) serve() {
+	s.mesh.Start()
+	for i := range s.peers {
+		s.node.tasks.Go(func() error { return s.serveFetches(i) })
+	}
+	s.node.tasks.Go(func() error {
+		<-s.life.Done()
+		return s.mesh.Close()
+	})
+}
+
+// tell hands the replica an event, unless the session is over by then: peers' numbers would mean others.
+func (s *session) tell(e event) {
+	select {
+	case s.node.events <- func(r *replica.Replica, now time.Time) {
+		if r.Epoch() == s.Epoch {
+			e(r, now)
+		}
+	}:
+	case <-s.life.Done():
+	}
+}
+
 // receive runs on the connection's goroutine, so hashing and request signatures never delay a vote.
-func (n *Node) receive(from int, frame transport.Frame) error {
+func (s *session) receive(from int, frame transport.Frame) error {
 	m, err := message.Decode(frame.Kind, frame.Body)
 	if err != nil {
 		return err
 	}
-	if err := message.Check(n.set, n.cluster.Limits, from, m); err != nil {
+	p := &s.peers[from]
+	if status, ok := m.(*message.Status); ok {
+		p.sameEpoch.Store(status.Epoch == s.Set.Epoch)
+	}
+	if err := message.Check(s.Set, s.Cluster.Limits, from, m); err != nil {
+		if !p.sameEpoch.Load() {
+			return nil // it may be right in its own epoch
+		}
 		return err
 	}
-	p := &n.peers[from]
 	waiting := p.control
 	if message.Bulk(m) || len(frame.Body) > controlBytes {
 		waiting = p.bulk
 	}
-	if !put(n, waiting, struct{}{}) {
+	select {
+	case waiting <- struct{}{}:
+	case <-s.life.Done():
 		return nil
 	}
-	put(n, n.events, func(r *replica.Replica, now time.Time) {
+	s.tell(func(r *replica.Replica, now time.Time) {
 		<-waiting
-		if err := r.Receive(now, from, m); err != nil && now.Sub(p.complainedAt) > complaintGap {
+		err := r.Receive(now, from, m)
+		if err != nil && !errors.Is(err, replica.ErrOtherEpoch) && now.Sub(p.complainedAt) > complaintGap {
 			p.complainedAt = now
-			n.log.Warn("refused a message", "peer", n.cluster.Validators[from].Name, "error", err)
+			s.node.log.Warn("refused a message", "peer", s.members[from].Name, "error", err)
 		}
 	})
 	return nil
 }
 
 // send never blocks. What is dropped, the protocol sends again.
-func (n *Node) send(envelopes []replica.Envelope) {
+func (s *session) send(envelopes []replica.Envelope) {
 	for _, e := range envelopes {
 		var frame transport.Frame
 		frame.Kind, frame.Body = message.Encode(e.Message)
@@ -96,30 +135,30 @@ func (n *Node) send(envelopes []replica.Envelope) {
 		if message.Bulk(e.Message) {
 			lane = transport.Bulk
 		}
-		for to := range n.peers {
-			if to != n.self && (e.To == to || e.To == replica.Everyone) {
-				n.mesh.Send(to, lane, frame)
+		for to := range s.peers {
+			if to != s.Self && (e.To == to || e.To == replica.Everyone) {
+				s.mesh.Send(to, lane, frame)
 			}
 		}
 	}
 }
 
 // serveFetches answers one peer's fetches, one at a time.
-func (n *Node) serveFetches(peer int) error {
+func (s *session) serveFetches(peer int) error {
 	for {
 		select {
-		case query := <-n.peers[peer].fetches:
-			if n.mesh.Backlog(peer) > fetchBacklog {
+		case query := <-s.peers[peer].fetches:
+			if s.mesh.Backlog(peer) > fetchBacklog {
 				continue
 			}
-			messages, err := query.Answer(n.store)
+			messages, err := query.Answer(s.node.store)
 			if err != nil {
 				return fmt.Errorf("the validator stops, since it cannot read its state: %w", err)
 			}
 			for _, m := range messages {
-				n.send([]replica.Envelope{{To: peer, Message: m}})
+				s.send([]replica.Envelope{{To: peer, Message: m}})
 			}
-		case <-n.life.Done():
+		case <-s.life.Done():
 			return nil
 		}
 	}

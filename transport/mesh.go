@@ -163,15 +163,10 @@ func (m *Mesh) Backlog(to int) int {
 	return 0
 }
 
-// Reachable returns the number of other validators to which our control lane is up.
-func (m *Mesh) Reachable() int {
-	count := 0
-	for _, p := range m.byKey {
-		if p.out[Control].queue.isUp() {
-			count++
-		}
-	}
-	return count
+// Reaches reports whether our control lane to a peer is up.
+func (m *Mesh) Reaches(peer int) bool {
+	out := m.outbound(peer, Control)
+	return out != nil && out.queue.isUp()
 }
 
 // Close drops queued frames, closes the listener and all connections, and waits

@@ -92,7 +92,7 @@ func (l *Net) Start(ctx context.Context, i int) (err error) {
 	}
 	config := hotgraph.Config{Dir: filepath.Join(l.Dir, name), Logger: l.log.Named(name)}
 	if l.ports != nil {
-		config.PeerListener, config.ClientListener = l.ports[i].peer.lend(), l.ports[i].client.lend()
+		config.PeerListener, config.ClientListener = l.ports[i].peer.Lend(), l.ports[i].client.Lend()
 	}
 	if l.Nodes[i], err = hotgraph.Open(ctx, config); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -102,7 +102,7 @@ func (l *Net) Start(ctx context.Context, i int) (err error) {
 
 // PeerListener lends the peer port of a stopped validator to a stand-in, until that closes it.
 // The cluster must come from [Create].
-func (l *Net) PeerListener(i int) net.Listener { return l.ports[i].peer.lend() }
+func (l *Net) PeerListener(i int) net.Listener { return l.ports[i].peer.Lend() }
 
 // Stop stops a validator, if it runs. In a cluster from [Create] its ports stay taken, and hang up on callers.
 func (l *Net) Stop(i int) error {

@@ -24,7 +24,7 @@ type Effects struct {
 	Apply []Final
 	// Chunks are parts of a snapshot that is being fetched, to be stored.
 	Chunks []Chunk
-	// Restore, unless nil, has all its chunks stored, and replaces the ledger after Apply.
+	// Restore, unless nil, comes with the last of them, and replaces the ledger after Apply.
 	Restore *Restore
 	// Refused are requests that were taken, and that a new epoch does not let us order.
 	Refused []qc.Hash
@@ -34,6 +34,11 @@ type Effects struct {
 	Attested *qc.Certificate
 	// WakeAt is when to flush again if nothing else happens.
 	WakeAt time.Time
+}
+
+// Waits reports whether anything must go by way of the disk.
+func (fx *Effects) Waits() bool {
+	return len(fx.Save)+len(fx.Send)+len(fx.Apply)+len(fx.Chunks)+len(fx.Serve) > 0
 }
 
 // Everyone addresses all other validators and followers.

@@ -98,7 +98,7 @@ func (r *Replica) replay(disk Disk, saved Saved, ledger Ledger) (commit *qc.Cert
 	if r.snapshots.kept = saved.Snapshots; len(saved.Snapshots) > 0 {
 		from = saved.Snapshots[len(saved.Snapshots)-1]
 	}
-	r.snapshots.pruned, commit = saved.Pruned, r.Set.Genesis(qc.CommitVote)
+	r.snapshots.pruned, commit = saved.Oldest-1, r.Set.Genesis(qc.CommitVote)
 	cluster := saved.Epochs.At(from.Height)
 	if cluster == nil {
 		return commit, nil

@@ -4,34 +4,39 @@ import "github.com/hotgraph/hotgraph/equivocation"
 
 // Status is where a replica stands.
 type Status struct {
-	View     uint64
-	Final    uint64
-	Attested uint64
+	Position
+	Holds    []equivocation.Hold
+	Evidence []*equivocation.Evidence // of all epochs
+	Halt     *Halt
+}
+
+// Position is the part of a [Status] that can be compared.
+type Position struct {
+	Epoch  *Epoch
+	View   uint64
+	Leader int
+	// Final is the height of the log, and Tip the highest that is known to be final anywhere.
+	Final, Tip uint64
+	Attested   uint64
 	// Snapshot is the height of the last snapshot that is kept.
 	Snapshot uint64
-	Leader int
-	// Tip is the highest height that is known to be final, here or elsewhere.
-	Tip uint64
-	// Lost is set while the replica may have forgotten a signature, and Signing while it takes part in consensus.
-	Lost, Signing bool
-	// Fetching is set while a snapshot is being fetched or restored.
-	Fetching bool
-	// Behind is set while the replica is catching up, and takes no requests.
-	Behind bool
+	// Behind is set while the replica is catching up, and takes no requests; Fetching, while it does so from a snapshot.
+	Behind, Fetching bool
+	// Signing is set while it takes part in consensus, and Lost while it may have forgotten a signature.
+	Signing, Lost bool
 	// Idle is set while the view timer is stopped.
-	Idle     bool
-	Holds    []equivocation.Hold
-	Evidence []*equivocation.Evidence
-	Halt     *Halt
+	Idle bool
 }
 
 // Status returns where the replica stands. Nothing in it is changed later.
 func (r *Replica) Status() Status {
 	return Status{
-		View: r.core.View(), Final: r.logged, Attested: r.attester.height, Snapshot: r.snapshots.height(),
-		Leader: r.leader(), Tip: max(r.logged, r.applier.HighCommit().Height), Lost: r.memory.lost && r.Votes(), Signing: r.signs(), Fetching: r.transfer != nil,
-		Behind: r.behind(), Idle: r.timer.Started().IsZero(),
-		Holds: r.holds.List(), Evidence: r.evidence, Halt: r.halt,
+		Position{
+			Epoch: r.epoch, View: r.core.View(), Leader: r.leader(),
+			Final: r.logged, Tip: max(r.logged, r.applier.HighCommit().Height), Attested: r.attester.height, Snapshot: r.snapshots.height(),
+			Behind: r.behind(), Fetching: r.transfer != nil, Signing: r.signs(), Lost: r.memory.lost && r.Votes(), Idle: r.timer.Started().IsZero(),
+		},
+		r.holds.List(), r.evidence, r.halt,
 	}
 }
 
