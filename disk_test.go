@@ -12,7 +12,8 @@ import (
 
 // writer returns a node with only what [Node.write] uses.
 func writer(t *testing.T) *Node {
-	n := &Node{effects: make(chan replica.Effects, effectQueue), finals: make(chan replica.Final), peers: newPeers(1)}
+	n := &Node{effects: make(chan effects, effectQueue), jobs: make(chan job)}
+	n.current.Store(&session{peers: []peer{{fetches: make(chan replica.Query, 1)}}})
 	n.life, n.stop = context.WithCancel(t.Context())
 	var err error
 	if n.store, err = store.Open(t.TempDir(), [32]byte{}); err != nil {
@@ -37,16 +38,16 @@ func TestTheDiskComesFirst(t *testing.T) {
 	stopped := make(chan error)
 	go func() { stopped <- n.write() }()
 
-	n.effects <- replica.Effects{Save: saving(blocks[1])}
-	n.effects <- replica.Effects{Save: saving(blocks[2]), Sync: true, Apply: make([]replica.Final, 2)}
-	<-n.finals // the writer now waits with the second
+	n.effects <- effects{replica.Effects{Save: saving(blocks[1])}, n.session()}
+	n.effects <- effects{replica.Effects{Save: saving(blocks[2]), Sync: true, Apply: make([]replica.Final, 2)}, n.session()}
+	<-n.jobs // the writer now waits with the second
 	if got := storedBlocks(t, n); got != 2 {
 		t.Errorf("the ledger got a block when %d of 2 writes were stored", got)
 	}
-	<-n.finals
+	<-n.jobs
 
-	n.effects <- replica.Effects{Save: saving(blocks[3]), Serve: make([]replica.Query, 1)}
-	<-n.peers[0].fetches
+	n.effects <- effects{replica.Effects{Save: saving(blocks[3]), Serve: make([]replica.Query, 1)}, n.session()}
+	<-n.session().peers[0].fetches
 	if got := storedBlocks(t, n); got != 3 {
 		t.Errorf("a fetch was served when %d of 3 writes were stored", got)
 	}
@@ -59,7 +60,7 @@ func TestTheDiskComesFirst(t *testing.T) {
 func TestClosingStoresWhatIsQueued(t *testing.T) {
 	n := writer(t)
 	for _, b := range chaintest.Model(1).Chain(effectQueue)[1:] {
-		n.effects <- replica.Effects{Save: saving(b)}
+		n.effects <- effects{replica.Effects{Save: saving(b)}, n.session()}
 	}
 	n.stop()
 	if err := n.write(); err != nil {

@@ -72,7 +72,15 @@ func newLiar(t *testing.T, net *testNet) *liar {
 	l.mesh = must(transport.Listen(config))(t)
 	t.Cleanup(func() { l.mesh.Close() })
 	l.mesh.Start()
-	eventually(t, "the liar is connected", func() bool { return l.mesh.Reachable() == running })
+	eventually(t, "the liar is connected", func() bool {
+		reached := 0
+		for i := range config.Peers {
+			if l.mesh.Reaches(i) {
+				reached++
+			}
+		}
+		return reached == running
+	})
 	return l
 }
 

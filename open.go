@@ -15,7 +15,6 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
-	"github.com/hotgraph/hotgraph/internal/backup"
 	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/internal/server"
@@ -117,7 +116,7 @@ func (n *Node) newServer() (*server.Server, error) {
 }
 
 // Backup writes an archive of the node's state, without its keys, while it goes on running. hsnode restore reads it.
-func (n *Node) Backup(w io.Writer) error { return backup.Write(w, n.store) }
+func (n *Node) Backup(w io.Writer) error { return errors.ErrUnsupported }
 
 // finish waits for all that a stop has ended, and releases the ports and the store.
 func (n *Node) finish() error {

@@ -12,6 +12,7 @@ import (
 	"github.com/hotgraph/hotgraph/internal/chaintest"
 	"github.com/hotgraph/hotgraph/internal/fuzztest"
 	"github.com/hotgraph/hotgraph/internal/qctest"
+	"github.com/hotgraph/hotgraph/internal/snapshot"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -43,10 +44,14 @@ func samples() []Message {
 		p, vote(block), timeout(), batch,
 		&Status{Epoch: 1, View: 300, HighView: 299, CommitView: 298, Final: 70_000, Attested: 9, Evidence: 1 << 63, Halted: true},
 		&Certificates{QC: p.QC, TC: p.TC, Commit: cluster.Commit(parent)},
-		&Announce{block.Batches}, &FetchBatches{block.Batches}, &FetchBlock{block.Hash, 2}, &FetchRange{7},
+		&Announce{block.Batches}, &FetchBatches{block.Batches, true}, &FetchBlock{block.Hash, 2}, &FetchRange{7},
 		&Blocks{cluster.Commit(block), chain.Blocks{block, parent}},
 		&equivocation.Evidence{A: vote(block), B: vote(rival)},
 		&equivocation.Fork{A: cluster.QC(block), B: cluster.QC(rival), Blocks: chain.Blocks{rival}},
+		&chain.Handover{Next: chaintest.Real(1).File, Signers: []byte{1}, Signature: []byte{2}},
+		&FetchClosed{3, 9}, &Archived{batch}, &FetchSnapshot{block.Hash, ManifestIndex},
+		&snapshot.Manifest{Height: 9, Chunks: block.Batches}, &Chunk{block.Hash, 3, []byte("state")},
+		&Witness{Epoch: 1, Ask: 5, View: 3, Last: vote(block)},
 	}
 }
 
@@ -147,7 +152,7 @@ func TestVotesNeverTravelWithBulkData(t *testing.T) {
 			bulk = append(bulk, reflect.TypeOf(m).Elem().Name())
 		}
 	}
-	if !slices.Equal(bulk, []string{"Batch", "Announce", "Blocks", "Fork"}) || Bulk(&Blocks{Blocks: chain.Blocks{block}}) {
+	if !slices.Equal(bulk, []string{"Batch", "Announce", "Blocks", "Fork", "Handover", "Archived", "Manifest", "Chunk"}) || Bulk(&Blocks{Blocks: chain.Blocks{block}}) {
 		t.Fatalf("bulk: %v, and a single block must not be", bulk)
 	}
 }

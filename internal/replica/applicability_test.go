@@ -155,9 +155,9 @@ func TestMessagesOfTheLastEpochCountForNothingUnderTheSameKeys(t *testing.T) {
 			_ = v.receive(p.from, p.Message)
 		}
 	}
-	c.want("status", v.Status(), replica.Status{View: 1, Idle: true})
+	c.want("status", v.Status(), replica.Status{Position: replica.Position{Epoch: v.Epoch(), View: 1, Leader: 1, Signing: true, Idle: true}})
 	c.want("footprint", v.Footprint(), replica.Footprint{})
-	c.want("records stored", len(v.journal), 0)
+	c.want("records stored after the cluster file", len(v.journal[1:]), 0)
 }
 
 func TestReplayingAnAbandonedBranchHaltsNobody(t *testing.T) {

@@ -31,9 +31,9 @@ func spoilt(share *qc.Share, salt byte) *qc.Share {
 // wantUnmoved requires that a validator is as it was at genesis.
 func (c *cluster) wantUnmoved(v *node) {
 	c.Helper()
-	c.want("status", v.Status(), replica.Status{View: 1, Idle: true})
+	c.want("status", v.Status(), replica.Status{Position: replica.Position{Epoch: v.Epoch(), View: 1, Leader: 1, Signing: true, Idle: true}})
 	c.want("certificates waiting", v.Footprint().Certificates, 0)
-	c.want("records stored", len(v.journal), 0)
+	c.want("records stored after the cluster file", len(v.journal[1:]), 0)
 }
 
 func TestAlteredCertificateMovesNothing(t *testing.T) {

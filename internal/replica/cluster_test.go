@@ -1,7 +1,6 @@
 package replica_test
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"testing"
@@ -53,6 +52,7 @@ func newCluster(t testing.TB, n int, options ...func(*cluster)) *cluster {
 	for _, option := range options {
 		option(c)
 	}
+	c.set.Digest = fileOf(c.set, c.limits).Digest()
 	for _, v := range c.nodes {
 		if !v.puppet {
 			v.boot()
@@ -86,7 +86,12 @@ func puppets(ids ...int) func(*cluster) {
 func realKeys(c *cluster) { c.set.Verifier, c.keys = qctest.Real(len(c.nodes)) }
 
 func setOf(epoch uint64, verifier qc.Verifier) *qc.Set {
-	return &qc.Set{Cluster: qc.Hash{1}, Epoch: epoch, Digest: sha256.Sum256(fmt.Append(nil, epoch)), Verifier: verifier}
+	return &qc.Set{Cluster: qc.Hash{1}, Epoch: epoch, Digest: fileOf(&qc.Set{Epoch: epoch}, chain.DefaultLimits()).Digest(), Verifier: verifier}
+}
+
+// fileOf returns as much of a cluster file as a replica reads.
+func fileOf(set *qc.Set, limits chain.Limits) *chain.Cluster {
+	return &chain.Cluster{Version: chain.Version, ID: qc.Hash{1}, Epoch: set.Epoch, Limits: limits}
 }
 
 // span returns the numbers from low to just below high.

@@ -139,7 +139,7 @@ func TestEvidenceAgainstOneCulpritIsBounded(t *testing.T) {
 		}
 	}
 	c.wantAccused(accusation{3, qc.Proposal}, accusation{3, qc.Vote}, accusation{3, qc.CommitVote})
-	c.want("records stored", len(v.journal), 3)
+	c.want("records stored after the cluster file", len(v.journal[1:]), 3)
 	c.wantAtMost("pairing checks", v.checks(), 4)
 }
 

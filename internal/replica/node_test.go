@@ -1,10 +1,12 @@
 package replica_test
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
+	"github.com/hotgraph/hotgraph/internal/memdisk"
 	"github.com/hotgraph/hotgraph/internal/message"
 	"github.com/hotgraph/hotgraph/internal/qctest"
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -23,7 +25,7 @@ type node struct {
 	skew     time.Duration
 	wakeAt   time.Time
 
-	disk    *disk
+	disk    *memdisk.Disk
 	journal []replica.Write
 	synced  int // how much of the journal outlives a crash
 	// fuse is asked before and after each write to the disk whether the power fails there.
@@ -42,29 +44,36 @@ type node struct {
 }
 
 func newNode(c *cluster, id int) *node {
-	return &node{c: c, id: id, disk: newDisk(), signed: map[qc.Statement]qc.Statement{}}
+	return &node{c: c, id: id, disk: new(memdisk.Disk), signed: map[qc.Statement]qc.Statement{}}
 }
 
 func (v *node) now() time.Time { return v.c.now.Add(v.skew) }
 
 func (v *node) config() replica.Config {
-	set := *v.c.set
-	if v.ownSet != nil {
-		set = *v.ownSet
-	}
+	set := *cmp.Or(v.ownSet, v.c.set)
 	v.pairings = &qctest.Counting{Verifier: set.Verifier}
 	set.Verifier = v.pairings
 	return replica.Config{
-		Set: &set, Limits: v.c.limits, Self: v.id, Key: v.c.keys[v.id],
+		Cluster: fileOf(&set, v.c.limits),
+		Seat: func(*chain.Cluster) (replica.Seat, error) {
+			return replica.Seat{Set: &set, Self: v.id, Key: v.c.keys[v.id]}, nil
+		},
 		TimeoutMin: viewTimeout, TimeoutMax: 8 * viewTimeout, HoldWindow: holdWindow,
 	}
 }
 
 func (v *node) recover(disk replica.Disk) (*replica.Replica, error) {
 	v.history, v.applied, v.backlog = chain.History{}, nil, nil
-	return replica.Recover(v.config(), disk, v.now(), func(final replica.Final) (replica.Applied, error) {
-		return v.apply(final), nil
-	})
+	return replica.Recover(v.config(), disk, v.now(), emptyLedger{v})
+}
+
+// emptyLedger runs no request, and takes no snapshot.
+type emptyLedger struct{ *node }
+
+func (l emptyLedger) Apply(final replica.Final) (replica.Applied, error) { return l.apply(final), nil }
+
+func (emptyLedger) Restore(r replica.Restore) (replica.Restored, error) {
+	return replica.Restored{Block: r.Cluster.Genesis()}, nil
 }
 
 func (v *node) boot() {
@@ -96,7 +105,7 @@ func (v *node) connect(peer int) {
 // crash cuts the power: only what was synced is left.
 func (v *node) crash() {
 	kept := v.journal[:v.synced]
-	v.Replica, v.disk, v.journal = nil, newDisk(), nil
+	v.Replica, v.disk, v.journal = nil, new(memdisk.Disk), nil
 	v.store(kept)
 }
 
@@ -111,7 +120,9 @@ func (v *node) sync() { v.synced = len(v.journal) }
 
 func (v *node) store(writes []replica.Write) {
 	v.journal = append(v.journal, writes...)
-	v.disk.Save(writes)
+	if err := v.disk.Write(writes); err != nil {
+		v.c.Fatalf("validator %d cannot store: %v", v.id, err)
+	}
 }
 
 // receive takes a message through its encoding and its checks, and acts on it.
@@ -244,8 +255,8 @@ func (v *node) apply(final replica.Final) replica.Applied {
 		outcomes = []chain.Outcome{{Status: chain.Conflict}}
 	}
 	v.history.Append(b, outcomes)
-	applied := replica.Applied{Height: b.Height, Tick: v.tick}
-	if final.Attest {
+	applied := replica.Applied{Height: b.Height, Root: v.history.Statement().Hash, Tick: v.tick}
+	if final.Attester != nil {
 		applied.Attestation = v.c.set.Sign(v.c.keys[v.id], v.id, v.history.Statement())
 	}
 	return applied

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 const (

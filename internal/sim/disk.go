@@ -28,7 +28,7 @@ type logEntry struct {
 
 func (d *disk) Saved() (replica.Saved, error) {
 	saved := d.saved
-	saved.Height = uint64(len(d.log))
+	saved.Height, saved.Oldest = uint64(len(d.log)), 1
 	saved.Blocks, saved.Batches = slices.Clone(saved.Blocks), slices.Clone(saved.Batches)
 	return saved, nil
 }
@@ -88,6 +88,8 @@ func (d *disk) write(record replica.Write) error {
 		d.dropBatch(qc.Hash(r))
 	case *equivocation.Evidence:
 		d.saved.Evidence = append(d.saved.Evidence, r)
+	case *chain.Handover:
+		d.saved.Epochs = append(d.saved.Epochs, r)
 	case *equivocation.Fork:
 		d.saved.Fork = r
 	default:

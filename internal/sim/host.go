@@ -59,16 +59,16 @@ func (h *host) start() {
 	h.skew = w.upTo(2*w.skew) - w.skew
 	w.mostSkew = max(w.mostSkew, h.skew)
 	w.tracef(h, "starts with %d final blocks and a clock off by %v", len(h.disk.log), h.skew)
-	fresh, err := ledger.New(w.cluster, ledger.Only(func() *machine { return newMachine(h) }))
-	if err != nil {
-		panic(err)
-	}
-	h.ledger, h.handed = fresh, uint64(len(h.disk.log))
+	h.handed = uint64(len(h.disk.log))
 	config := replica.Config{
-		Set: w.set, Limits: w.limits, Self: h.id, Key: w.keys[h.id],
+		Cluster: w.cluster,
+		Seat: func(*chain.Cluster) (replica.Seat, error) {
+			return replica.Seat{Set: w.set, Self: h.id, Key: w.keys[h.id]}, nil
+		},
 		TimeoutMin: w.timeout, TimeoutMax: 32 * w.timeout, HoldWindow: holdWindow,
 	}
-	h.replica, err = replica.Recover(config, &h.disk, h.clock(), func(f replica.Final) (replica.Applied, error) { return h.apply(f), nil })
+	var err error
+	h.replica, err = replica.Recover(config, &h.disk, h.clock(), h)
 	if err != nil {
 		w.violate("restart", "%v cannot start: %v", h, err)
 		return
@@ -192,9 +192,16 @@ func (h *host) apply(f replica.Final) replica.Applied {
 	statement := h.ledger.History().Statement()
 	w.checkApplied(h, record, statement.Hash)
 	h.answer(record)
-	applied := replica.Applied{Height: f.Block.Height, Tick: h.ledger.Tick()}
-	if f.Attest {
-		applied.Attestation = w.set.Sign(w.keys[h.id], h.id, statement)
+	return f.Report(h.ledger, result)
+}
+
+// Apply implements [replica.Ledger].
+func (h *host) Apply(f replica.Final) (replica.Applied, error) { return h.apply(f), nil }
+
+// Restore implements [replica.Ledger].
+func (h *host) Restore(r replica.Restore) (_ replica.Restored, err error) {
+	if h.ledger, err = ledger.New(r.Cluster, ledger.Only(func() *machine { return newMachine(h) })); err != nil {
+		return replica.Restored{}, err
 	}
-	return applied
+	return r.Report(h.ledger), nil
 }

@@ -90,8 +90,7 @@ func newWorld(p plan, trace io.Writer) *world {
 		scheme = qctest.Real
 	}
 	w := &world{plan: p, trace: trace, witness: newWitness(p.size), cabal: cabal{rivals: map[uint64]*rival{}}}
-	w.cluster = &chain.Cluster{ID: clusterID, Epoch: 2, Machine: graph.Version, Limits: p.limits, Agents: []chain.Agent{agent}}
-	w.cluster.Validators = make([]chain.Validator, p.size)
+	w.cluster = &chain.Cluster{ID: clusterID, Epoch: 2, Machine: graph.Version, Limits: p.limits, Validators: make([]chain.Validator, p.size), Agents: []chain.Agent{agent}}
 	w.set = &qc.Set{Cluster: clusterID, Epoch: w.cluster.Epoch, Digest: w.cluster.Digest()}
 	w.set.Verifier, w.keys = scheme(p.size)
 	w.witness.blocks[w.set.Digest] = &chain.Block{Epoch: w.set.Epoch, Hash: w.set.Digest}
