@@ -54,6 +54,10 @@ func newLiar(t *testing.T, net *testNet) *liar {
 			if share, ok := m.(*qc.Share); ok && share.Kind == qc.Vote && share.Signer == from {
 				l.voted[from].Store(true)
 			}
+			if status, ok := m.(*message.Status); ok && status.Ask != 0 { // or those that have just started would not vote
+				kind, body := message.Encode(&message.Witness{Epoch: status.Epoch, Ask: status.Ask})
+				l.mesh.Send(from, transport.Control, transport.Frame{Kind: kind, Body: body})
+			}
 			return err
 		},
 	}

@@ -17,7 +17,7 @@ type event func(r *replica.Replica, now time.Time)
 func (n *Node) loop(r *replica.Replica) error {
 	wake := time.NewTimer(0)
 	defer wake.Stop()
-	for s := n.session(); ; {
+	for {
 		select {
 		case e := <-n.events:
 			e(r, time.Now())
@@ -32,26 +32,34 @@ func (n *Node) loop(r *replica.Replica) error {
 		for _, answer := range n.answers.take() {
 			answer(r, time.Now())
 		}
-		fx := r.Flush(time.Now())
-		var failed error
-		if epoch := r.Epoch(); epoch != s.Epoch {
-			s.end()
-			if failed = n.enter(epoch); failed != nil {
-				fx.Early, fx.Send, fx.Serve = nil, nil, nil // but the epoch is stored, for a restart to begin there
-			}
-			s = n.session()
+		wakeAt, err := n.flush(r)
+		if err != nil {
+			return err
 		}
-		s.send(fx.Early)
-		if fx.Waits() && !put(n, n.effects, effects{fx, s}) || failed != nil {
-			return failed
-		}
-		for _, request := range fx.Refused {
-			n.calls.refuse(request, errNewEpoch)
-		}
-		if fx.Attested != nil {
-			n.attested.set(fx.Attested)
-		}
-		n.publish(r.Status())
-		wake.Reset(time.Until(fx.WakeAt))
+		wake.Reset(time.Until(wakeAt))
 	}
+}
+
+// flush passes the replica's effects on, and returns when it wants the next.
+func (n *Node) flush(r *replica.Replica) (time.Time, error) {
+	fx := r.Flush(time.Now())
+	if s := n.session(); r.Epoch() != s.Epoch {
+		s.end()
+		if err := n.enter(r.Epoch()); err != nil {
+			return time.Time{}, err
+		}
+	}
+	s := n.session()
+	s.send(fx.Early)
+	if fx.Waits() && !put(n, n.effects, effects{fx, s}) {
+		return fx.WakeAt, nil
+	}
+	for _, request := range fx.Refused {
+		n.calls.refuse(request, errNewEpoch)
+	}
+	if fx.Attested != nil {
+		n.attested.set(fx.Attested)
+	}
+	n.publish(r.Status())
+	return fx.WakeAt, nil
 }

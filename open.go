@@ -15,6 +15,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/internal/backup"
 	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/internal/server"
@@ -81,6 +82,9 @@ func (n *Node) start(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	n.log.Info("started", "height", status.Final, "view", status.View, "peers", n.peerDoor.Addr().String(), "clients", n.clientDoor.Addr().String())
+	if _, err := n.flush(r); err != nil { // so that even the shortest run stores which cluster file it had
+		return err
+	}
 	n.tasks.Go(func() error { return n.loop(r) })
 	n.tasks.Go(n.write)
 	n.tasks.Go(n.runJobs)
@@ -116,7 +120,7 @@ func (n *Node) newServer() (*server.Server, error) {
 }
 
 // Backup writes an archive of the node's state, without its keys, while it goes on running. hsnode restore reads it.
-func (n *Node) Backup(w io.Writer) error { return errors.ErrUnsupported }
+func (n *Node) Backup(w io.Writer) error { return backup.Write(w, n.store) }
 
 // finish waits for all that a stop has ended, and releases the ports and the store.
 func (n *Node) finish() error {

@@ -108,7 +108,7 @@ func (c *Cluster) Validate() error {
 	check(c.Start.Time >= 0 && c.Start.Height < 1<<60 && (c.Start.Height > 0 || c.Epoch <= 1), `"start" does not name the last block of an earlier epoch`)
 	check(len(c.Machine) <= maxText, `"machine" is over %d bytes`, maxText)
 	for i, v := range c.Members() {
-		check(!v.Joining || i >= len(c.Validators), "validator %q: only a follower can be joining", v.Name)
+		check(!v.Joining || i >= len(c.Validators) && c.Epoch > 1, "validator %q: only a follower that was added later can be joining", v.Name)
 		identity("validator", v.Org, v.Name, v.Key)
 		check(fresh("validator "+v.Name), "validator %q is listed twice", v.Name)
 		for _, address := range []string{v.PeerAddress, v.ClientAddress} {
