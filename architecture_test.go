@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/rpc"},
 	{"client"},
 	{"internal/store", "internal/memdisk"},
-	{"internal/server", "internal/home", "internal/gateway"},
+	{"internal/backup", "internal/server", "internal/home", "internal/gateway"},
 	{"."},
 	{"internal/localnet"},
 }

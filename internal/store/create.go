@@ -81,11 +81,11 @@ func makeFolder(folder string) error {
 	return durable.Sync(parent)
 }
 
-// removeDrafts removes what interrupted work has left in a folder under names that start with prefix.
-func removeDrafts(folder, prefix string) error {
+// removeDrafts removes what interrupted work has left in a folder.
+func removeDrafts(folder string) error {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
+		if strings.HasPrefix(entry.Name(), draftPrefix) {
 			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // one that stays does no harm
 		}
 	}

@@ -63,7 +63,7 @@ func (s *Store) start(cluster qc.Hash, markPath string) error {
 	}
 	// A process that was killed may have left its last vote, or a file's name, in the kernel's cache only.
 	folder := s.files.folder
-	if err := errors.Join(s.db.Sync(), removeDrafts(folder, draftPrefix), durable.Sync(folder), durable.Sync(filepath.Dir(folder))); err != nil {
+	if err := errors.Join(s.db.Sync(), removeDrafts(folder), durable.Sync(folder), durable.Sync(filepath.Dir(folder))); err != nil {
 		return inFile(s.path, err)
 	}
 	if err := s.meetMark(markPath); err != nil {

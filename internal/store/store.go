@@ -23,6 +23,8 @@ type Store struct {
 	// last is the head that it wrote.
 	last atomic.Pointer[head]
 
+	copying sync.Mutex
+
 	fetching sync.Mutex
 	fetched  *fetch
 

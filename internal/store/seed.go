@@ -1,0 +1,144 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/durable"
+	"github.com/hotgraph/hotgraph/internal/replica"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// Seed gives a validator's folder its data for a cluster that is recovered from another: the first
+// epoch, and a kept snapshot of state at that epoch's start. If there is data, the error wraps [fs.ErrExist].
+//
+// It starts a new mark, and the data is not lost, unless the mark says that the key has been used in this same cluster.
+func Seed(dir string, first *chain.Handover, state io.WriterTo) error {
+	cluster, start := first.Next.ID, first.Next.Start
+	if start.Height == 0 {
+		return errors.New("a recovered cluster cannot start at height 0")
+	}
+	return assemble(dir, func(scratch string) ([]string, error) {
+		f := &files{folder: scratch}
+		d, manifest, err := f.cut(start.Height, state)
+		if err != nil {
+			return nil, err
+		}
+		defer d.discard()
+		if digest := manifest.Digest(); start.State != (qc.Hash{}) && digest != start.State {
+			return nil, fmt.Errorf("the state is snapshot %s, and the cluster file names %s", digest.Short(), start.State.Short())
+		}
+		if err := d.finish(manifest); err != nil {
+			return nil, err
+		}
+		kept, err := f.install(d, manifest)
+		if err != nil {
+			return nil, err
+		}
+		h := &head{ID: newID(), Height: start.Height, Newer: &kept, Pruned: start.Height}
+		m, err := readMark(filepath.Join(dir, MarkFile))
+		if err != nil {
+			return nil, err
+		}
+		if m.cluster == cluster && (m.transaction > 0 || m.torn) {
+			h.Lost = "the data was made anew, though " + MarkFile + " says that this key has been used in this cluster"
+		}
+		path := filepath.Join(scratch, databaseFile)
+		if err = initialise(path, cluster, h, first); err == nil && h.Lost == "" {
+			err = replaceMark(dir, slot{id: h.ID, cluster: cluster})
+		}
+		return []string{path, f.path(kept)}, err
+	})
+}
+
+func replaceMark(dir string, s slot) error {
+	path := filepath.Join(dir, MarkFile)
+	next := path + ".new"
+	_ = os.Remove(next) // left by a crash; Create reports one that stays
+	if err := durable.Create(next, s.both(), 0o600); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(next, path), durable.Sync(dir))
+}
+
+// Import gives a validator's folder the files of a [Store.Copy], which fill passes to add under their base names.
+// It checks them all first, and marks the data as lost. If there is data, the error wraps [fs.ErrExist].
+func Import(dir string, cluster qc.Hash, fill func(add func(name string, content io.Reader) error) error) (saved replica.Saved, err error) {
+	err = assemble(dir, func(scratch string) (paths []string, err error) {
+		var names []string
+		err = fill(func(name string, content io.Reader) error {
+			const mostFiles = 3
+			if _, ok := parseSnapshotName(name); !ok && name != databaseFile || slices.Contains(names, name) || len(names) == mostFiles {
+				return fmt.Errorf("a validator's data has no place for %.100q", name)
+			}
+			names = append(names, name)
+			copyContent := func(w io.Writer) (int64, error) { return io.Copy(w, content) }
+			return writeFile(filepath.Join(scratch, name), copyContent, func() error { return nil })
+		})
+		if err != nil {
+			return nil, err
+		}
+		s, err := load(filepath.Join(scratch, databaseFile), false)
+		if err != nil {
+			return nil, err
+		}
+		saved, err = s.adopt(cluster)
+		return s.paths(), errors.Join(err, s.Close())
+	})
+	return saved, err
+}
+
+func (s *Store) adopt(cluster qc.Hash) (replica.Saved, error) {
+	if s.cluster != cluster {
+		return replica.Saved{}, fmt.Errorf("%w: it belongs to another cluster, %s and not %s", ErrIdentity, s.cluster.Short(), cluster.Short())
+	}
+	err := s.verify()
+	if err == nil {
+		err = s.lose("the data was restored from a backup")
+	}
+	if err != nil {
+		return replica.Saved{}, err
+	}
+	return s.Saved()
+}
+
+// assemble gives dir its data, all or nothing. build makes the files in a scratch folder, and returns them with the database first.
+func assemble(dir string, build func(scratch string) (paths []string, err error)) error {
+	folder := filepath.Join(dir, DataFolder)
+	path := filepath.Join(folder, databaseFile)
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%q: %w: stop the validator and move its data folder aside, since data is never overwritten", path, fs.ErrExist)
+	}
+	if _, missing := os.Lstat(folder); missing != nil {
+		defer func() { _ = os.Remove(folder) }() // succeeds only if nothing came of it
+	}
+	// The scratch folder is inside the data folder, which may be a file system of its own.
+	if err := errors.Join(makeFolder(folder), removeDrafts(folder)); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(folder, draftPrefix)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch) // or else the next start removes it
+	paths, err := build(scratch)
+	if err != nil {
+		return err
+	}
+	for _, file := range paths[1:] {
+		if err := os.Rename(file, filepath.Join(folder, filepath.Base(file))); err != nil {
+			return err
+		}
+	}
+	// There is data from the moment that the database has its name. A link replaces nothing.
+	if err := durable.Sync(folder); err != nil {
+		return err
+	}
+	return errors.Join(os.Link(paths[0], path), durable.Sync(folder))
+}
