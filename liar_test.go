@@ -76,15 +76,7 @@ func newLiar(t *testing.T, net *testNet) *liar {
 	l.mesh = must(transport.Listen(config))(t)
 	t.Cleanup(func() { l.mesh.Close() })
 	l.mesh.Start()
-	eventually(t, "the liar is connected", func() bool {
-		reached := 0
-		for i := range config.Peers {
-			if l.mesh.Reaches(i) {
-				reached++
-			}
-		}
-		return reached == running
-	})
+	eventually(t, "the liar is connected", func() bool { return l.mesh.Reachable() == running })
 	return l
 }
 

@@ -222,12 +222,3 @@ func (c *cluster) impersonate(lane Lane) *tls.Conn {
 	must(conn.Read(make([]byte, 1)))
 	return conn
 }
-
-func reachable(m *Mesh) (count int) {
-	for i := range m.peers {
-		if m.Reaches(i) {
-			count++
-		}
-	}
-	return count
-}

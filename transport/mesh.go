@@ -169,6 +169,16 @@ func (m *Mesh) Reaches(peer int) bool {
 	return out != nil && out.queue.isUp()
 }
 
+// Reachable returns the number of peers that the mesh [Mesh.Reaches].
+func (m *Mesh) Reachable() (count int) {
+	for peer := range m.peers {
+		if m.Reaches(peer) {
+			count++
+		}
+	}
+	return count
+}
+
 // Close drops queued frames, closes the listener and all connections, and waits
 // for every goroutine, callbacks included. Further calls return nil.
 func (m *Mesh) Close() error {

@@ -45,7 +45,7 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 				t.Fatalf("frame %d from %d on %s is wrong", i, d.from, Lane(d.Kind))
 			}
 		}
-		eventually(t, "both peers reachable", func() bool { return reachable(n.Mesh) == 2 })
+		eventually(t, "both peers reachable", func() bool { return n.Reachable() == 2 })
 	}
 }
 
@@ -68,7 +68,7 @@ func TestMismatchedValidatorsNeverConnect(t *testing.T) {
 			honest.awaitLog(t, tc.honestSees)
 			strange.awaitLog(t, tc.strangeSees)
 			for _, n := range []*node{honest, strange} {
-				if reachable(n.Mesh) != 0 || len(n.got) != 0 || len(n.connected) != 0 {
+				if n.Reachable() != 0 || len(n.got) != 0 || len(n.connected) != 0 {
 					t.Fatal("they connected")
 				}
 			}
@@ -91,7 +91,7 @@ func TestRestartedPeerGetsNothingStale(t *testing.T) {
 	a, b := c.start(0), c.start(1)
 	await(t, a.connected)
 	b.Close()
-	eventually(t, "peer unreachable", func() bool { return reachable(a.Mesh) == 0 && !a.peers[1].out[Bulk].queue.isUp() })
+	eventually(t, "peer unreachable", func() bool { return a.Reachable() == 0 && !a.peers[1].out[Bulk].queue.isUp() })
 	eventually(t, "sends refused", func() bool { return !a.Send(1, Bulk, Frame{1, []byte("stale")}) })
 	eventually(t, "backlog gone", func() bool { return a.Backlog(1) == 0 })
 
@@ -294,7 +294,7 @@ func TestCloseInMidTrafficWaitsForCallbacks(t *testing.T) {
 	eventually(t, "both lanes stall", func() bool { return stalled.Load() == laneCount })
 	closed := make(chan error, 1)
 	go func() { closed <- b.Close() }()
-	eventually(t, "the peer sees the close", func() bool { return reachable(a.Mesh) == 0 })
+	eventually(t, "the peer sees the close", func() bool { return a.Reachable() == 0 })
 	if len(closed) != 0 {
 		t.Fatal("Close returned during a callback")
 	}
