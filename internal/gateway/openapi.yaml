@@ -247,6 +247,45 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AdvertiseCall"}}}}
       responses: *change
 
+  /v1/cluster:
+    get:
+      operationId: getCluster
+      summary: Get the cluster file of the epoch in force
+      responses:
+        "200": {description: The file., content: &cluster {application/json: {schema: {$ref: "#/components/schemas/ClusterFile"}}}}
+        <<: *problems
+  /v1/members:
+    get:
+      operationId: getMembers
+      summary: Read the epoch in force, and the proposals for the next
+      responses:
+        "200": {description: The membership., content: {application/json: {schema: {$ref: "#/components/schemas/Members"}}}}
+        <<: *problems
+  /v1/member/propose:
+    post:
+      operationId: propose
+      summary: Propose the next epoch's cluster file, and approve it
+      description: Start from the draft in the answer of getMembers.
+      parameters: [*key]
+      requestBody: {required: true, content: *cluster}
+      responses: &proposal
+        "200": {description: The proposal afterwards., content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}}
+        <<: *problems
+  /v1/member/approve:
+    post:
+      operationId: approve
+      summary: Approve a proposal
+      parameters: [*key]
+      requestBody: &proposalCall {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ProposalCall"}}}}
+      responses: *proposal
+  /v1/member/withdraw:
+    post:
+      operationId: withdraw
+      summary: Take back the organisation's approval, or its proposal
+      parameters: [*key]
+      requestBody: *proposalCall
+      responses: *proposal
+
   /v1/receipt:
     get:
       operationId: getReceipt
@@ -255,10 +294,19 @@ paths:
       responses:
         "200": {description: The file that verify reads., content: &receipt {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
         <<: *problems
+  /v1/reissue:
+    post:
+      operationId: reissue
+      summary: Get what an older receipt proves under the present epoch's keys
+      parameters: [*key]
+      requestBody: {required: true, content: *receipt}
+      responses:
+        "200": {description: The new receipt., content: *receipt}
+        <<: *problems
   /v1/verify:
     post:
       operationId: verify
-      summary: Check a receipt against the cluster file
+      summary: Check a receipt against the newest epoch that the gateway knows
       parameters: [*key]
       requestBody: {required: true, content: *receipt}
       responses:
@@ -431,7 +479,7 @@ components:
           enum: [bad_request, unauthorized, wrong_host, cross_origin, unregistered, forbidden, quota, no_route, not_found,
             wrong_method, exists, stale_token, cancelled, wrong_revision, wrong_state, incomplete, key_conflict, key_used,
             revoked, last_admin, stale_epoch, epoch_conflict, compacted, answer_gone, too_large, invalid, limit, cycle,
-            unknown_parent, duplicate_task, no_room, unproven, internal, wrong_cluster, busy, outcome_unknown]
+            unknown_parent, duplicate_task, no_room, unproven, superseded, internal, wrong_cluster, busy, outcome_unknown]
         message: {type: string, description: For people. Its wording may change.}
         graph: *text
         task: *text
@@ -568,6 +616,33 @@ components:
         at: *time
     AgentPage: {type: object, required: [agents], properties: {agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}, next: *next}}
     Change: {type: object, required: [agent, fence, epoch, changed], properties: {agent: *text, fence: *number, epoch: *number, changed: *flag}}
+
+    ClusterFile:
+      type: object
+      required: [version, id, epoch, validators]
+      properties: {version: *count, id: *hex, epoch: *number, validators: {type: array, items: {type: object}}}
+      additionalProperties: true
+    ProposalCall: {type: object, required: [id], properties: {id: *hex}}
+    Proposal:
+      type: object
+      required: [id, proposer, approvals, votes, needed, accepted]
+      properties:
+        id: *hex
+        next: &clusterFile {$ref: "#/components/schemas/ClusterFile"}
+        proposer: *text
+        approvals: *maybeTexts
+        votes: *count
+        needed: *count
+        accepted: *flag
+        withdrawn: *flag
+    Members:
+      type: object
+      required: [cluster, proposals, draft]
+      properties:
+        cluster: *clusterFile
+        proposals: {type: array, items: {$ref: "#/components/schemas/Proposal"}}
+        removed: {type: array, items: {type: object, required: [name, org, fence], properties: {name: *text, org: *text, fence: *number}}}
+        draft: *clusterFile
 
     Receipt: &signed
       type: object

@@ -152,7 +152,7 @@ func TestTheDocumentHasTheHandlersRoutesAndArguments(t *testing.T) {
 
 func TestTheDocumentAndTheManualHaveEveryCodeAndRoute(t *testing.T) {
 	codes := []code{
-		codeBadRequest, codeNoRoute, codeWrongMethod, codeKeyConflict, codeAnswerGone, codeTooLarge, codeUnproven, codeInternal, codeBusy,
+		codeBadRequest, codeNoRoute, codeWrongMethod, codeKeyConflict, codeAnswerGone, codeTooLarge, codeUnproven, codeSuperseded, codeInternal, codeBusy,
 		{"unauthorized", http.StatusUnauthorized}, {"wrong_host", http.StatusForbidden}, {"cross_origin", http.StatusForbidden},
 	}
 	for _, kind := range kinds {

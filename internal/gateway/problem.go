@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
 )
 
@@ -26,6 +27,7 @@ var (
 	codeAnswerGone  = code{"answer_gone", http.StatusGone}
 	codeTooLarge    = code{"too_large", http.StatusRequestEntityTooLarge}
 	codeUnproven    = code{"unproven", http.StatusUnprocessableEntity}
+	codeSuperseded  = code{"superseded", http.StatusUnprocessableEntity}
 	codeInternal    = code{"internal", http.StatusInternalServerError}
 	codeBusy        = code{"busy", http.StatusServiceUnavailable}
 	codeUnknown     = code{"outcome_unknown", http.StatusGatewayTimeout}
@@ -55,6 +57,8 @@ var kinds = []struct {
 	{graph.ErrState, code{"wrong_state", http.StatusConflict}},
 	{graph.ErrIncomplete, code{"incomplete", http.StatusConflict}},
 	{registry.ErrKeyUsed, code{"key_used", http.StatusConflict}},
+	{membership.ErrKeyUsed, code{"key_used", http.StatusConflict}},
+	{membership.ErrStaleEpoch, code{"stale_epoch", http.StatusConflict}},
 	{registry.ErrRevoked, code{"revoked", http.StatusConflict}},
 	{registry.ErrLastAdmin, code{"last_admin", http.StatusConflict}},
 	{registry.ErrStaleEpoch, code{"stale_epoch", http.StatusConflict}},

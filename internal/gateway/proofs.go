@@ -3,11 +3,14 @@ package gateway
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/qc"
 	"github.com/hotgraph/hotgraph/registry"
 )
@@ -30,16 +33,31 @@ func parseFile[T any](u *upload, parse func([]byte) (*T, error)) (*T, error) {
 	return parsed, nil
 }
 
-type verifyCall struct {
+func unproven(err error) error { return problemf(codeUnproven, "it proves nothing: %v", err) }
+
+// A receiptFile is the body of a call.
+type receiptFile struct {
 	upload
 
 	receipt *chain.Receipt
 }
 
-func (c *verifyCall) check() (err error) {
-	c.receipt, err = parseFile(&c.upload, chain.ParseReceipt)
+func (f *receiptFile) check() (err error) {
+	f.receipt, err = parseFile(&f.upload, chain.ParseReceipt)
 	return err
 }
+
+type reissueCall struct{ receiptFile }
+
+func (c *reissueCall) run(ctx context.Context, s scope) (any, error) {
+	receipt, err := s.client.Reissue(ctx, c.receipt)
+	if errors.Is(err, client.ErrRejected) {
+		return nil, problemf(codeUnproven, "%v", err)
+	}
+	return receipt, err
+}
+
+type verifyCall struct{ receiptFile }
 
 // A proofView is what a verified receipt proves.
 type proofView struct {
@@ -53,14 +71,14 @@ type proofView struct {
 }
 
 func (c *verifyCall) run(_ context.Context, s scope) (any, error) {
-	cluster := s.client.Cluster()
-	set, err := cluster.Set()
-	if err != nil {
-		return nil, err
-	}
 	r := c.receipt
-	if err := r.Verify(set); err != nil {
-		return nil, problemf(codeUnproven, "it proves nothing: %v", err)
+	// Only the newest epoch is trusted: keys that have been replaced may have leaked since.
+	cluster, err := r.VerifyFrom(s.client.Cluster())
+	if errors.Is(err, chain.ErrSuperseded) {
+		return nil, problemf(codeSuperseded, "%v: %sreissue gets it under the present keys", err, prefix)
+	}
+	if err != nil {
+		return nil, unproven(err)
 	}
 	if r.Outcome.Status != chain.Ran {
 		return nil, problemf(codeUnproven, "it is genuine, but of a request that did not run (%v)", r.Outcome.Status)
@@ -84,9 +102,11 @@ func viewResult(encoded []byte) (any, error) {
 	if registry.Owns(encoded) {
 		decode = registry.DecodeResult
 	}
+	if membership.Owns(encoded) {
+		decode = membership.DecodeResult
+	}
 	result, err := decode(encoded)
-	_, byGraph := errors.AsType[*graph.Error](err)
-	if _, byRegistry := errors.AsType[*registry.Error](err); byGraph || byRegistry {
+	if err != nil && describe(err).status < http.StatusInternalServerError {
 		return failure{describe(err)}, nil
 	}
 	switch result := result.(type) {
@@ -124,8 +144,17 @@ func (c *verifyEvidenceCall) check() (err error) {
 }
 
 func (c *verifyEvidenceCall) run(_ context.Context, s scope) (any, error) {
-	if err := c.dossier.Verify(chain.Lineage{{Next: s.client.Cluster()}}); err != nil {
-		return nil, problemf(codeUnproven, "it proves nothing: %v", err)
+	known := s.client.Lineage()
+	set, err := known.Latest().Set()
+	if err != nil {
+		return nil, err
+	}
+	lineage, set, err := known.Follow(set, c.dossier.Handovers)
+	if err == nil {
+		err = c.dossier.Verify(lineage, set)
+	}
+	if err != nil {
+		return nil, unproven(err)
 	}
 	if len(c.dossier.Evidence) == 0 && c.dossier.Fork == nil {
 		return nil, problemf(codeUnproven, "it holds no evidence")

@@ -76,7 +76,14 @@ var routes = map[string]route{
 	"agent/revoke":    {post, newCall[revokeCall], false},
 	"agent/advertise": {post, newCall[advertiseCall], false},
 
+	"cluster":         {get, newCall[clusterCall], false},
+	"members":         {get, newCall[membersCall], false},
+	"member/propose":  {post, newCall[proposeCall], false},
+	"member/approve":  {post, newCall[approveCall], false},
+	"member/withdraw": {post, newCall[withdrawCall], false},
+
 	"receipt":         {get, newCall[receiptCall], false},
+	"reissue":         {post, newCall[reissueCall], false},
 	"verify":          {post, newCall[verifyCall], false},
 	"evidence":        {get, newCall[evidenceCall], false},
 	"evidence/verify": {post, newCall[verifyEvidenceCall], false},

@@ -20,7 +20,7 @@ import (
 func TestEveryRoute(t *testing.T) {
 	t.Parallel()
 	r := serve(t, newCluster(t, 4))
-	for _, tour := range []func(*rig){tourTasks, tourProofs, tourAgents, tourEvidence} {
+	for _, tour := range []func(*rig){tourTasks, tourProofs, tourAgents, tourMembers, tourEvidence} {
 		tour(r)
 	}
 	r.get("openapi.json").is("openapi", "3.0.3")
