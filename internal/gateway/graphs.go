@@ -82,3 +82,9 @@ type cancelCall struct{ subjectRef }
 func (c *cancelCall) run(ctx context.Context, s scope) (any, error) {
 	return s.client.Cancel(ctx, c.Graph, string(c.Task))
 }
+
+type deleteCall struct{ graphRef }
+
+func (c *deleteCall) run(ctx context.Context, s scope) (any, error) {
+	return s.client.Delete(ctx, c.Graph)
+}

@@ -60,6 +60,15 @@ paths:
       responses: &transition
         "200": {description: The state that the call left., content: {application/json: {schema: {$ref: "#/components/schemas/Transition"}}}}
         <<: *problems
+  /v1/delete:
+    post:
+      operationId: delete
+      summary: Delete a graph that has ended, with its results and events
+      parameters: [*key]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DeleteCall"}}}}
+      responses:
+        "200": {description: There is no such graph now., content: {application/json: {schema: {$ref: "#/components/schemas/Deletion"}}}}
+        <<: *problems
 
   /v1/graph:
     get:
@@ -413,6 +422,7 @@ components:
       type: object
       required: [graph]
       properties: {graph: *text, task: {type: string, minLength: 1, description: Leave it out to cancel the whole graph.}}
+    DeleteCall: {type: object, required: [graph], properties: {graph: *text}}
     GraphCall: {type: object, required: [graph], properties: {graph: *text, local: &flag {type: boolean}}}
     TaskCall: {type: object, required: [graph, task], properties: {graph: *text, task: *text}}
     ClaimCall:
@@ -461,6 +471,7 @@ components:
               add: {$ref: "#/components/schemas/AddCall"}
               rerun: {$ref: "#/components/schemas/RerunCall"}
               cancel: {$ref: "#/components/schemas/CancelCall"}
+              delete: {$ref: "#/components/schemas/DeleteCall"}
               graph: {$ref: "#/components/schemas/GraphCall"}
               task: {$ref: "#/components/schemas/TaskCall"}
               claim: {$ref: "#/components/schemas/ClaimCall"}
@@ -504,6 +515,7 @@ components:
                   - $ref: "#/components/schemas/Graph"
                   - $ref: "#/components/schemas/Submitted"
                   - $ref: "#/components/schemas/Revised"
+                  - $ref: "#/components/schemas/Deletion"
                   - $ref: "#/components/schemas/Claims"
                   - $ref: "#/components/schemas/Transition"
 
@@ -512,6 +524,7 @@ components:
       required: [graph, tasks, edges, created, cursor]
       properties: {graph: *text, tasks: *count, edges: *count, created: *flag, cursor: *text}
     Revised: {type: object, required: [graph, tasks, revision, cursor], properties: {graph: *text, tasks: *count, revision: *number, cursor: *text}}
+    Deletion: {type: object, required: [graph, deleted], properties: {graph: *text, deleted: *flag}}
     Transition: {type: object, required: [graph, state], properties: {graph: *text, task: *text, state: &now {$ref: "#/components/schemas/State"}}}
     Graph:
       type: object

@@ -50,6 +50,7 @@ var routes = map[string]route{
 	"add":    {post, newCall[addCall], true},
 	"rerun":  {post, newCall[rerunCall], true},
 	"cancel": {post, newCall[cancelCall], true},
+	"delete": {post, newCall[deleteCall], true},
 
 	"graph":   {get, newCall[graphCall], true},
 	"graphs":  {get, newCall[graphsCall], false},

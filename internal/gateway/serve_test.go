@@ -63,6 +63,7 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 		{"POST submit?name=h", `{"tasks": [{"id": "a", "after": ["a"]}]}`, 422, "cycle", `"a"`},
 		{"POST submit?name=h&inputs=base64", `{"tasks": [{"id": "a", "input": "?"}]}`, 400, "bad_request", `task "a"`},
 		{"POST add?graph=g", `{"tasks": [{"id": "b", "after": ["x"]}]}`, 422, "unknown_parent", `"x"`},
+		{"POST delete", `{"graph": "g"}`, 409, "wrong_state", ""},
 		{"POST rerun", `{"graph": "g"}`, 409, "wrong_state", ""},
 		{"POST agent/add", `{"name": "w", "proof": "x"}`, 400, "bad_request", "agent prove"},
 		{"POST pack", "", 400, "bad_request", "looks like"},

@@ -23,6 +23,8 @@ func TestEveryRoute(t *testing.T) {
 	for _, tour := range []func(*rig){tourTasks, tourProofs, tourAgents, tourMembers, tourEvidence} {
 		tour(r)
 	}
+	r.post("delete", object{"graph": "g"}).is("deleted", true)
+	r.post("delete", object{"graph": "g"}).is("deleted", false)
 	r.get("openapi.json").is("openapi", "3.0.3")
 	for path := range must(contract())(t).Paths.Map() {
 		if _, ok := r.answered.Load(path); !ok {

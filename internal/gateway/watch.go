@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -25,9 +26,16 @@ type watchCall struct {
 // wait has a watch counted among the long polls. It does not bound it.
 func (*watchCall) wait() time.Duration { return maxWait }
 
-// run reads the graph before the stream begins, while a refusal can still have its status.
+// run reads the graph's latest cursor before the stream begins, while a refusal can still have its status.
 func (c *watchCall) run(ctx context.Context, s scope) (any, error) {
-	return s.client.Graph(ctx, c.Graph)
+	summary, err := s.client.Graph(ctx, c.Graph)
+	if errors.Is(err, graph.ErrNotFound) && c.After != "" {
+		return graph.Cursor(""), nil // the watch tells whether the cursor's graph has been deleted
+	}
+	if err != nil {
+		return nil, err
+	}
+	return summary.Cursor, nil
 }
 
 // A frame is an event, or the error that ends a watch.
@@ -40,18 +48,18 @@ type frame struct {
 func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, c *watchCall) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	found, err := g.run(ctx, ctx, &request{call: c}, g.timeout)
+	// A reader that reconnects repeats its first URL, so the header is the later word.
+	c.After = cmp.Or(graph.Cursor(r.Header.Get("Last-Event-ID")), c.After)
+	latest, err := g.run(ctx, ctx, &request{call: c}, g.timeout)
 	if err != nil {
 		g.answer(nil, err).send(w)
 		return
 	}
-	// A reader that reconnects repeats its first URL, so the header is the later word.
-	after := cmp.Or(graph.Cursor(r.Header.Get("Last-Event-ID")), c.After)
-	frames := g.follow(ctx, c.Graph, after)
+	frames := g.follow(ctx, c.Graph, c.After)
 
 	quiet := time.NewTicker(heartbeat)
 	defer quiet.Stop()
-	for begun, behind := false, after != found.(*graph.Summary).Cursor; ; behind = true {
+	for begun, behind := false, latest != c.After; ; behind = true {
 		text, more := []byte(":\n\n"), true
 		// Unless the cursor is the latest, an event or the cursor's refusal is on its way.
 		if behind {

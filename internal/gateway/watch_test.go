@@ -88,6 +88,13 @@ func TestAWatchIsRefusedWithAStatus(t *testing.T) {
 	r.get("watch", "graph", "g").fails(http.StatusNotFound, "not_found", `g"`)
 	r.submit("g", "a")
 	r.get("watch", "graph", "g", "after", "nonsense").fails(http.StatusUnprocessableEntity, "invalid", "cursor")
+
+	cursor := r.get("graph", "graph", "g").at("cursor").(string)
+	r.post("cancel", object{"graph": "g"}).is("state", "cancelled")
+	r.post("pack", `{"calls": [{"delete": {"graph": "g"}}]}`).is("answers.0.body.deleted", true)
+	r.get("watch", "graph", "g", "after", cursor).fails(http.StatusGone, "compacted", "")
+	r.submit("g", "a")
+	r.get("watch", "graph", "g", "after", cursor).fails(http.StatusGone, "compacted", "")
 }
 
 func TestAWatchEndsWithItsReaderOrWithAProblem(t *testing.T) {
