@@ -61,6 +61,9 @@ func (n *Node) obstacle() error {
 	if err := alarm(s); err != nil {
 		return err
 	}
+	if s.Lost {
+		return fmt.Errorf("%w: %w", client.ErrUnavailable, n.forgetful(s))
+	}
 	return n.cutOff()
 }
 
@@ -119,8 +122,6 @@ func (n *Node) status() *client.Status {
 	n.state.RUnlock()
 	problem := n.obstacle()
 	switch {
-	case s.Lost && s.Halt == nil:
-		problem = errors.Join(n.forgetful(s), problem)
 	case problem != nil:
 	case s.Fetching:
 		problem = errors.New("it is catching up, from a snapshot")
@@ -136,7 +137,7 @@ func (n *Node) status() *client.Status {
 		Halted: s.Halt != nil, Condition: condition(s), Culprits: culprits(s),
 	}
 	if problem != nil {
-		status.Problem = strings.ReplaceAll(problem.Error(), "\n", "; ")
+		status.Problem = problem.Error()
 	}
 	return status
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,14 +60,15 @@ type testNet struct {
 	*localnet.Net
 	t *testing.T
 
-	mu  sync.Mutex // the logger's
-	log bytes.Buffer
+	logger hclog.Logger
+	mu     sync.Mutex // the logger's
+	log    bytes.Buffer
 }
 
 func start(t *testing.T, n int, edit func(*chain.Cluster)) *testNet {
 	net := &testNet{t: t}
-	log := hclog.New(&hclog.LoggerOptions{Output: &net.log, Mutex: &net.mu})
-	net.Net = must(localnet.Create(deadline(t), t.TempDir(), n, log, edit))(t)
+	net.logger = hclog.New(&hclog.LoggerOptions{Output: &net.log, Mutex: &net.mu})
+	net.Net = must(localnet.Create(deadline(t), t.TempDir(), n, net.logger, edit))(t)
 	t.Cleanup(func() {
 		if err := net.Close(); err != nil {
 			t.Error(err)
@@ -135,6 +137,23 @@ func (net *testNet) configure(i int, lines ...string) {
 func writeFile(t *testing.T, path string, data []byte) {
 	t.Helper()
 	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func remove(t *testing.T, path string) {
+	t.Helper()
+	if err := os.RemoveAll(path); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// copyFolder replaces a folder with a copy of another, whose files are private.
+func copyFolder(t *testing.T, from, to string) {
+	t.Helper()
+	remove(t, to)
+	err := errors.Join(os.CopyFS(to, os.DirFS(from)), filepath.WalkDir(to, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
+	if err != nil {
 		t.Fatal(err)
 	}
 }
