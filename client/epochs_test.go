@@ -261,6 +261,22 @@ func TestACallInFlightCrossesOverAsTheSameRequest(t *testing.T) {
 	}
 }
 
+func TestAFirstCallMeetsTheNewestLimits(t *testing.T) {
+	t.Parallel()
+	first, posts, c := found(t)
+	ctx, task := deadline(t), graph.Task{ID: "t", Input: make([]byte, 4096)}
+	lowered := first.then(func(c *chain.Cluster) { c.Limits.RequestBytes = 2048 })
+	lowered.staff(t, posts, slices.Repeat([]client.Backend{failing(lowered, client.ErrRejected)}, 4)...)
+	if _, err := c.Add(ctx, "g", 0, task); !errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrRejected) {
+		t.Errorf("signed under the old limit: got %v", err)
+	}
+	if _, err := c.Add(ctx, "g", 0, task); !errors.Is(err, chain.ErrLimit) {
+		t.Errorf("repeated: got %v", err)
+	}
+	lowered.then(func(c *chain.Cluster) { c.Limits.RequestBytes = 8192 }).staff(t, posts)
+	must(c.Add(ctx, "g", 0, task))(t)
+}
+
 func TestAnOlderEpochProvesNothingFresh(t *testing.T) {
 	t.Parallel()
 	first, posts, c := found(t)

@@ -23,7 +23,11 @@ const (
 	slowLink = 8 << 20
 )
 
-var errExpired = errors.New("the request's lifetime is over")
+// Why a request is given up, though another with the same operations may succeed.
+var (
+	errExpired  = errors.New("the request's lifetime is over")
+	errOutgrown = errors.New("the cluster has lowered its limits below the request's size")
+)
 
 // order signs ops and has them run. Every attempt sends the same request, so it runs at most once.
 func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *complaints) (*chain.Receipt, error) {
@@ -34,11 +38,17 @@ func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *com
 	request := chain.NewRequest(c.Cluster().ID, c.key, id, expires.UnixNano(), ops)
 	ctx, cancel := context.WithDeadlineCause(ctx, expires, errExpired)
 	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 
 	usual := time.Duration(c.latency.Load())
 	hedge := max(shortestHedge, 4*usual) + time.Duration(len(request.Bytes()))*time.Second/slowLink
 	prove = prove || c.remote
 	receipt, winner, err := ask(ctx, c, int(c.preferred.Load()), hedge, heard, func(ctx context.Context, e *epoch, v Backend) (*chain.Receipt, error) {
+		if err := e.Limits.CheckRequest(len(request.Bytes()), len(ops)); err != nil {
+			giveUp(errOutgrown) // and no refusal, since it may have run under the old limits
+			return nil, err
+		}
 		receipt, err := v.Do(ctx, request, prove)
 		if err != nil {
 			return nil, err

@@ -64,7 +64,13 @@ func (c *Client) check(ctx context.Context, op []byte) error {
 	case len(c.key) != ed25519.PrivateKeySize:
 		return fmt.Errorf("%w: it has %d bytes, not %d", ErrUnregistered, len(c.key), ed25519.PrivateKeySize)
 	}
-	return c.Cluster().Limits.CheckRequest(chain.RequestOverhead+chain.OpOverhead+len(op), 1)
+	for {
+		// A later epoch may allow more.
+		e := c.now()
+		if err := e.Limits.CheckRequest(chain.RequestOverhead+chain.OpOverhead+len(op), 1); err == nil || !c.movesOn(ctx, e) {
+			return err
+		}
+	}
 }
 
 // start queues an operation. Those of one request run in order, but requests may overtake one another.

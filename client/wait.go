@@ -92,9 +92,9 @@ func (c *Client) Wait(ctx context.Context, name string, progress func(*graph.Sum
 	}
 }
 
-// retryable reports whether a call failed only because its request's lifetime ended.
+// retryable reports whether a call failed only because its request's lifetime ended, or the limits changed under it.
 func retryable(ctx context.Context, err error) bool {
-	return ctx.Err() == nil && errors.Is(err, errExpired)
+	return ctx.Err() == nil && (errors.Is(err, errExpired) || errors.Is(err, errOutgrown))
 }
 
 // Await waits off the log until a claim would get a task. That is one validator's

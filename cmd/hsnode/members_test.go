@@ -41,15 +41,21 @@ func (c *consortium) open(i int) *process {
 	return c.node(i)
 }
 
-func foundFromCards(t *testing.T) *consortium {
-	c := &consortium{site: newSite(t)}
-	c.onFreePorts("started", func(base string) []*process {
+// found starts a cluster of n validators from their cards.
+func (c *consortium) found(n int) {
+	c.onFreePorts("started", func(base string) (nodes []*process) {
 		c.base, _ = strconv.Atoi(base)
-		c.hsnode("genesis", "--out", "net/cluster.json", c.keygen(0), c.keygen(1), c.keygen(2), c.keygen(3)).exits(exitDone)
+		genesis := []string{"genesis", "--out", "net/cluster.json"}
+		for i := range n {
+			genesis = append(genesis, c.keygen(i))
+		}
+		c.hsnode(genesis...).exits(exitDone)
 		c.copy("net/node0/admin.key", "net/admin.key")
-		return []*process{c.open(0), c.open(1), c.open(2), c.open(3)}
+		for i := range n {
+			nodes = append(nodes, c.open(i))
+		}
+		return nodes
 	})
-	return c
 }
 
 // member runs a command of hsnode member as the admin of an organisation.
@@ -113,7 +119,8 @@ func (c *consortium) underLoad() (check func()) {
 
 func TestAClusterFromCardsChangesUnderAClientOfItsFirstFile(t *testing.T) {
 	heavy(t)
-	c := foundFromCards(t)
+	c := &consortium{site: newSite(t)}
+	c.found(4)
 	c.settles(1, 4, 0)
 	check := c.underLoad()
 	eventually(t, "a graph is there", func() bool {
@@ -175,4 +182,31 @@ func TestAClusterFromCardsChangesUnderAClientOfItsFirstFile(t *testing.T) {
 	for _, file := range []string{"net/cluster.json", "now.json"} {
 		c.hsnode("verify", "renewed.json", "--cluster", file).exits(exitDone).prints("of epoch 7")
 	}
+}
+
+func TestALoneValidatorHandsItsClusterToAnother(t *testing.T) {
+	heavy(t)
+	c := &consortium{site: newSite(t)}
+	c.found(1)
+	c.settles(1, 1, 0)
+	c.member(0, "remove", "node0").exits(exitFailed).says("lists 0 validators")
+	c.member(0, "remove", "nobody").exits(exitFailed).says("no member")
+	c.agreeTo([]int{0}, "add", c.keygen(1), "--follower")
+	c.open(1)
+	c.settles(2, 1, 1)
+	c.agreeTo([]int{0}, "add", "net/node1/card.json")
+	c.settles(4, 2, 0)
+	c.agreeTo([]int{0, 1}, "remove", "node0")
+	c.settles(5, 1, 0) // learnt from node0, which is all that the first file names
+
+	t.Log("its name returns with new keys, and its organisation keeps its admin")
+	c.write("net/cluster.json", c.member(1, "export").exits(exitDone).stdout.String())
+	kill(c.nodes[0])
+	c.member(1, "add", "net/node0/card.json").exits(exitFailed).says("make new keys")
+	must(t, os.RemoveAll(c.path("net/node0")))
+	p := c.member(1, "add", c.keygen(0)).exits(exitDone)
+	p.says("admin is left out")
+	p.prints("fence 1")
+	c.open(0)
+	c.settles(7, 2, 0)
 }
