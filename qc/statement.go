@@ -47,12 +47,13 @@ const (
 	AgentKey // an agent's proof that it holds its key
 	Closing  // of an epoch: it names the next epoch's digest
 	Snapshot
-	Card // by which a member introduces itself, before there may be a cluster
+	Card        // by which a member introduces itself, before there may be a cluster
+	MemoryEntry // of a writer's log in a shard of shared memory
 )
 
 var kindNames = [...]string{
 	"", "proposal", "vote", "commit vote", "timeout", "attestation", "request", "batch", "agent key", "closing attestation", "snapshot attestation",
-	"card",
+	"card", "memory entry",
 }
 
 func (k Kind) String() string {

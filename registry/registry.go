@@ -77,6 +77,9 @@ func empty(onFence func(org, name string)) *Registry {
 // capabilities are those in force now. It never changes, and the caller must not change it.
 func (r *Registry) Agent(key []byte) *chain.Agent { return r.keys[string(key)] }
 
+// FenceEpoch returns how often a registered agent has been fenced.
+func (r *Registry) FenceEpoch(org, name string) uint64 { return r.orgs[org].members.get(name).fence }
+
 // Apply runs one operation for an agent that [Registry.Agent] returned, and returns what
 // [DecodeResult] reads. It keeps no reference to op.
 func (r *Registry) Apply(call chain.Call, op []byte) []byte {

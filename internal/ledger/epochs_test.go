@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hotgraph/hotgraph/anchor"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/chaintest"
 	"github.com/hotgraph/hotgraph/membership"
@@ -90,9 +91,11 @@ func TestAFullQuotaDoesNotStopAChangeOfMembers(t *testing.T) {
 	n.change(func(*chain.Cluster) {})
 }
 
-func TestKindsThatAreNobodysDoNotReachTheMachine(t *testing.T) {
+func TestTheLedgersKindsDoNotReachTheMachine(t *testing.T) {
 	n := newNode(t, founding())
-	wantRefusal(t, n.block(n.by("admin", "\xff")).Record.Outcomes[0].Results[0], registry.ErrInvalid)
+	if _, err := anchor.DecodeResult(n.block(n.by("admin", "\xff")).Record.Outcomes[0].Results[0]); !errors.Is(err, chain.ErrInvalid) {
+		t.Fatal(err)
+	}
 }
 
 func upgrade(c *chain.Cluster) { c.Machine = "test/2" }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hotgraph/hotgraph/anchor"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/pacemaker"
@@ -42,6 +43,7 @@ type Ledger struct {
 	machine chain.Machine
 	agents  *registry.Registry
 	members *membership.Membership
+	shards  *anchor.Shards
 	repeats *repeats
 	history chain.History
 	leaders *pacemaker.Leaders
@@ -77,12 +79,16 @@ func New(cluster *chain.Cluster, config Config) (*Ledger, error) {
 	}
 	l.agents = registry.New(cluster, l.fence)
 	l.members = membership.New(cluster, l.agents, config.CheckKeys)
+	l.shards = anchor.New(l.agents.FenceEpoch)
 	l.begin(cluster)
 	l.replay = l.size()
 	return l, nil
 }
 
-func (l *Ledger) fence(org, name string) { l.machine.Fence(org, name) }
+func (l *Ledger) fence(org, name string) {
+	l.machine.Fence(org, name)
+	l.shards.Fence(org, name)
+}
 
 // Apply runs the next final block. A block of an epoch that has closed is void, and changes nothing.
 // If the next epoch's machine cannot be made, that is the error of this and every later call.
@@ -118,6 +124,7 @@ func (l *Ledger) advance(block *chain.Block) {
 		Height: block.Height, Time: time.Unix(0, block.Time).UTC(), Clock: l.clock, Retention: time.Duration(l.limits.Retention),
 	})
 	l.agents.Advance(block.Time)
+	l.shards.Advance(l.cluster.ID, block.Height)
 	l.repeats.expire(block.Time)
 }
 

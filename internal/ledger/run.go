@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 
+	"github.com/hotgraph/hotgraph/anchor"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
@@ -29,6 +30,11 @@ var parts = [...]part{
 		owns: membership.Owns, writes: membership.Writes, governs: true,
 		apply: func(l *Ledger, call chain.Call, op []byte) []byte { return l.members.Apply(call, op) },
 		state: func(l *Ledger) state { return l.members },
+	},
+	{
+		owns: anchor.Owns, writes: anchor.Writes,
+		apply: func(l *Ledger, call chain.Call, op []byte) []byte { return l.shards.Apply(call, op) },
+		state: func(l *Ledger) state { return l.shards },
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/hotgraph/hotgraph/anchor"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/membership"
@@ -144,6 +145,9 @@ func (l *Ledger) read(in io.Reader) (err error) {
 		return err
 	}
 	if l.members, err = membership.Restore(in, l.agents, l.config.CheckKeys); err != nil {
+		return err
+	}
+	if l.shards, err = anchor.Restore(in, l.agents.FenceEpoch); err != nil {
 		return err
 	}
 	if err := l.repeats.restore(in); err != nil {
