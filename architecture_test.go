@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"qc"},
 	{"chain", "internal/snapshot"},
 	{"transport", "internal/gateway/guard", "internal/keyfile", "internal/card"},
-	{"graph", "registry", "membership"},
+	{"graph", "registry", "membership", "anchor"},
 	{"pacemaker", "equivocation", "buffer", "graph/graphfile"},
 	{"consensus"},
 	{"applier"},
@@ -31,12 +31,12 @@ var layers = [][]string{
 	{"client"},
 	{"internal/store", "internal/memdisk"},
 	{"internal/backup", "internal/server", "internal/home", "internal/gateway"},
-	{"."},
+	{".", "memory"},
 	{"internal/localnet"},
 }
 
 var pure = []string{
-	"qc", "chain", "graph", "registry", "membership", "pacemaker", "equivocation", "buffer", "consensus", "applier",
+	"qc", "chain", "graph", "registry", "membership", "anchor", "pacemaker", "equivocation", "buffer", "consensus", "applier",
 	"internal/ledger", "internal/message", "internal/replica", "internal/snapshot", "internal/memdisk",
 }
 

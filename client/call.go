@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hotgraph/hotgraph/anchor"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
@@ -57,6 +58,9 @@ func decodeAny(result []byte) (any, error) {
 	}
 	if membership.Owns(result) {
 		return membership.DecodeResult(result)
+	}
+	if anchor.Owns(result) {
+		return anchor.DecodeResult(result)
 	}
 	return graph.DecodeResult(result)
 }

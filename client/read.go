@@ -25,6 +25,12 @@ func (c *Client) Receipt(ctx context.Context, name, task string) (*chain.Receipt
 	if task != "" {
 		op = graph.GetTaskOp(name, task)
 	}
+	return c.Prove(ctx, op)
+}
+
+// Prove runs one encoded operation in a request of its own, and returns verified proof of its
+// result. A refusal is an error. Package memory is built on it.
+func (c *Client) Prove(ctx context.Context, op []byte) (*chain.Receipt, error) {
 	if err := c.check(ctx, op); err != nil {
 		return nil, err
 	}
