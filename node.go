@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
@@ -77,11 +78,12 @@ func (n *Node) Name() string { return n.session().me.Name }
 // Client returns a client that acts as the agent with this key, through this
 // validator, whose word it takes. It has its answer as soon as the block is applied.
 func (n *Node) Client(key ed25519.PrivateKey) *client.Client {
+	key = slices.Clone(key) // the backend relies on it not to change
 	var agent ed25519.PublicKey
 	if len(key) == ed25519.PrivateKeySize { // the client refuses any other
 		agent = key.Public().(ed25519.PublicKey)
 	}
-	return client.Over(backend{n, agent}, n.Name(), key, func() (chain.Lineage, *qc.Set) {
+	return client.Over(backend{n, agent, new(atomic.Bool)}, n.Name(), key, func() (chain.Lineage, *qc.Set) {
 		s := n.session()
 		return s.Lineage, s.Set
 	})

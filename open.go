@@ -114,7 +114,7 @@ func (n *Node) newServer() (*server.Server, error) {
 			if !n.state.registered(agent) {
 				return nil
 			}
-			return backend{n, agent}
+			return backend{n, agent, nil}
 		},
 	})
 }

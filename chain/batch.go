@@ -104,9 +104,12 @@ func (b *Batch) Verify(set *qc.Set, limits Limits) error {
 		return fmt.Errorf("batch of validator %d %w: bad signature", b.Origin, qc.ErrInvalid)
 	}
 	for _, request := range b.Requests {
-		if err := request.Verify(set.Cluster, limits); err != nil {
+		if err := limits.CheckRequest(len(request.encoded), len(request.Ops)); err != nil {
 			return fmt.Errorf("in a batch of validator %d: %w", b.Origin, err)
 		}
+	}
+	if !b.allSigned(set.Cluster) {
+		return fmt.Errorf("in a batch of validator %d: a request %w: it is damaged, or was signed for another cluster", b.Origin, qc.ErrInvalid)
 	}
 	return nil
 }

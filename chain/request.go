@@ -70,7 +70,7 @@ func (r *Request) Verify(cluster qc.Hash, limits Limits) error {
 	if err := limits.CheckRequest(len(r.encoded), len(r.Ops)); err != nil {
 		return err
 	}
-	if !ed25519.Verify(r.Signer[:], r.message(cluster), trailingSignature(r.encoded)) {
+	if !r.signed(cluster) {
 		return fmt.Errorf("request %w: it is damaged, or was signed for another cluster", qc.ErrInvalid)
 	}
 	return nil
