@@ -8,6 +8,7 @@ import (
 	"github.com/hotgraph/hotgraph/anchor"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/localnet"
 )
 
@@ -45,5 +46,37 @@ func TestAStrangerCanCheckACertificateFromARealCluster(t *testing.T) {
 	}
 	if err := Remove(t.Context(), r.config.Ledger, "missing"); !errors.Is(err, chain.ErrNotFound) {
 		t.Fatal(err)
+	}
+}
+
+func TestAReplicaWorksAcrossAChangeOfEpoch(t *testing.T) {
+	net, ctx := startCluster(t), t.Context()
+	dial := func(org int) *client.Client {
+		c := must(client.Dial(ctx, net.Cluster, must(client.LoadKey(filepath.Join(net.Dir, home.AdminKeyOf(org))))(t)))(t)
+		t.Cleanup(c.Close)
+		return c
+	}
+	c := dial(0)
+	writer := openOn(t, net, c)
+	reader := must(Open(ctx, Config{Path: filepath.Join(t.TempDir(), "reader.db"), Shard: "notes", Ledger: dial(0)}))(t)
+	defer reader.Close()
+	if err := errors.Join(writer.Put("x", []byte("before")), writer.Sync(ctx)); err != nil {
+		t.Fatal(err)
+	}
+
+	next := must(c.Members(ctx))(t).Next(c.Cluster())
+	next.Limits.RequestOps--
+	for org := range 3 {
+		must(dial(org).Propose(ctx, next))(t)
+	}
+	if err := errors.Join(writer.Put("x", []byte("after")), writer.Sync(ctx)); err != nil {
+		t.Fatal(err)
+	}
+	if err := reader.Merge(must(writer.Export(reader.Summary()))(t)); err != nil {
+		t.Fatal(err)
+	}
+	got, epoch := must(reader.Get("x"))(t), reader.Status().Certificate.Attestation.Epoch
+	if len(got) != 1 || string(got[0].Value) != "after" || epoch != 2 {
+		t.Fatalf("got %+v under epoch %d", got, epoch)
 	}
 }

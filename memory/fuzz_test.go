@@ -29,7 +29,7 @@ func FuzzMerge(f *testing.F) {
 	f.Add(sample(w).export(new(summary)))
 	f.Fuzz(func(t *testing.T, bundle []byte) {
 		fuzztest.BoundAllocation(t, bundle, func() { _, _ = parseBundle(w.id, bundle) })
-		s := newState(w.trust(), first, anchor.Key{}, DefaultWriterBytes)
+		s := newState(w.inForce(), first, anchor.Key{}, DefaultWriterBytes)
 		if err := s.take(bundle); err != nil && (len(s.registers) > 0 || s.cert != first) {
 			t.Fatalf("it merged a bundle that it refused: %v", err)
 		}
@@ -47,9 +47,9 @@ func FuzzExport(f *testing.F) {
 		if fuzztest.BoundAllocation(t, data, func() { have, err = parseSummary(w.id, data) }); err != nil {
 			return
 		}
-		n.state.trust.newer(have.cert, n.cert)
+		n.trust.newer(have.cert, n.cert)
 		bundle := n.export(have)
-		if _, err := verifyBundle(w.trust(), w.id, bundle); err != nil || len(bundle) > whole {
+		if _, err := verifyBundle(w.inForce(), w.id, bundle); err != nil || len(bundle) > whole {
 			t.Fatalf("a bundle of %d bytes, of %d in all: %v", len(bundle), whole, err)
 		}
 	})

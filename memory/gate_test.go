@@ -106,11 +106,11 @@ func TestNoChangedByteOfABundleIsBelieved(t *testing.T) {
 	w.check(b.write(b.key, "x", []byte("2")))
 	w.check(b.sync())
 	bundle := b.export(new(summary))
-	genuine := must(verifyBundle(w.trust(), w.id, bundle))(t)
+	genuine := must(verifyBundle(w.inForce(), w.id, bundle))(t)
 	for i := range bundle {
 		changed := slices.Clone(bundle)
 		changed[i] ^= 1
-		if v, err := verifyBundle(w.trust(), w.id, changed); err == nil && !reflect.DeepEqual(v, genuine) {
+		if v, err := verifyBundle(w.inForce(), w.id, changed); err == nil && !reflect.DeepEqual(v, genuine) {
 			t.Fatalf("byte %d of %d went unnoticed", i, len(bundle))
 		}
 	}

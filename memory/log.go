@@ -160,8 +160,8 @@ func (l *log) confirm(head anchor.Mark, witness []byte, f follower) {
 	l.confirmed, l.witness = head.Counter, witness
 }
 
-// settle brings the tail in line: none for a sealed log, and otherwise all that chains on.
-func (l *log) settle(window uint64, f follower) {
+// chainTail brings the tail in line: none for a sealed log, and otherwise all that chains on.
+func (l *log) chainTail(window uint64, f follower) {
 	if l.sealed() {
 		l.truncate(l.confirmed, f)
 		l.dropLoose(func(e *entry) bool { return !l.wants(e.Counter, window) })

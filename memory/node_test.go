@@ -25,7 +25,7 @@ type node struct {
 
 func (w *world) node(name string) *node {
 	n := &node{agent: w.agent(name), stored: map[string][]byte{}}
-	t, c, err := certify(context.Background(), n.agent, w.trust(), anchor.JoinOp(shard))
+	t, c, err := certify(context.Background(), n.agent, w.inForce(), anchor.JoinOp(shard))
 	w.check(err)
 	n.state = newState(t, c, public(n.key), DefaultWriterBytes)
 	return n
@@ -41,14 +41,14 @@ func (s *state) take(bundle []byte) error {
 
 func (n *node) pull(other *node) error {
 	have := must(parseSummary(n.id, n.summary()))(n.world)
-	if c := other.state.trust.newer(have.cert, other.cert); c != nil {
+	if c := other.trust.newer(have.cert, other.cert); c != nil {
 		n.check(other.merge(&verified{cert: c}))
 	}
 	return n.take(other.export(have))
 }
 
 func (n *node) run(op []byte) error {
-	_, c, err := certify(context.Background(), n.agent, n.state.trust, op)
+	_, c, err := certify(context.Background(), n.agent, n.trust, op)
 	if err != nil {
 		return err
 	}

@@ -193,7 +193,7 @@ func (p *play) observe() string {
 	for cert := range p.certs {
 		add(cert)
 	}
-	n := &node{state: newState(p.trust(), p.certs[0], anchor.Key{}, DefaultWriterBytes)}
+	n := &node{state: newState(p.inForce(), p.certs[0], anchor.Key{}, DefaultWriterBytes)}
 	order := p.Perm(len(deliveries))
 	if p.IntN(2) == 0 { // or the newest certificate would nearly always come early
 		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(oldest[i]/3, oldest[j]/3) })
@@ -276,11 +276,17 @@ func playOut(w *world, seed uint64, restarts bool) {
 
 func TestReplicasAgreeWhateverLiarsDo(t *testing.T) {
 	for seed := range *seeds {
+		if testing.Short() && seed > 0 {
+			break
+		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { playOut(modelWorld(t), seed, false) })
 	}
 }
 
 func TestARestartChangesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts no goroutine, and is slow under the race detector")
+	}
 	for seed := range (*seeds + 5) / 6 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { playOut(worldOn(t, chaintest.Real(4)), seed, true) })
 	}

@@ -173,7 +173,7 @@ func (s *state) settle(before []log) {
 			was = before[i]
 		}
 		w.confirm(w.Head, s.cert.encoded, s)
-		w.log.settle(s.window, s)
+		w.chainTail(s.window, s)
 		if w.fork != was.fork && !w.Fenced {
 			s.events = append(s.events, Fork{w.Agent(), w.fork[0].Counter})
 		}

@@ -142,11 +142,11 @@ func (w *world) commit(key ed25519.PrivateKey, op []byte) *chain.Receipt {
 	return must(history.Prove(w.signing.Set, result.Record, 0, w.signing.Certify(history.Statement(), w.signers...)))(w)
 }
 
-func (w *world) trust() trust { return trust{w.lineage[len(w.lineage)-1:], []*qc.Set{w.signing.Set}} }
+func (w *world) inForce() trust { return trust{w.lineage[len(w.lineage)-1:], []*qc.Set{w.signing.Set}} }
 
 // certificate returns the newest.
 func (w *world) certificate() *certificate {
-	_, c, err := certify(context.Background(), w.agent("org0"), w.trust(), anchor.ReadOp(shard))
+	_, c, err := certify(context.Background(), w.agent("org0"), w.inForce(), anchor.ReadOp(shard))
 	w.check(err)
 	return c
 }
