@@ -21,13 +21,18 @@ import (
 // A cluster is hotgraph as a [trial.System]. Its last validator is the one that is killed, or lies.
 type cluster struct {
 	plan
-	say func(string)
+	say   func(string)
+	files int // how many a process may have open
 
 	net    *localnet.Net
 	middle *liar.Middle // nil without a liar
 	agents []ed25519.PrivateKey
 	killed atomic.Bool
 	callers
+
+	// If there are hosts, net holds only the validators of this process, and observer reaches all.
+	hosts    []host
+	observer *client.Client
 }
 
 // raiseQuotas is the only departure from a new cluster's settings.
@@ -36,21 +41,18 @@ func raiseQuotas(cluster *chain.Cluster) {
 	cluster.Limits.OrgBytes = 1 << 50
 }
 
+func (c *cluster) trial() trial.Trial {
+	return trial.Trial{Plan: c.Plan, Start: c.start, Progress: c.say, Awaited: c.awaitLies}
+}
+
 func (c *cluster) start(ctx context.Context, links *wan.Network) (_ trial.System, err error) {
 	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
-	if c.net, err = localnet.Create(ctx, c.Dir, c.Nodes, nil, c.edit); err != nil {
-		return nil, err
-	}
-	switch {
-	case c.Liar != "":
-		err = c.corrupt(ctx)
-	case links != nil:
-		err = reroute(ctx, c.net, links.Route)
-	}
-	if err == nil {
-		err = c.net.Connected(ctx)
+	if each := c.fitting(c.files); each < c.Nodes {
+		err = c.spread(ctx, each)
+	} else {
+		err = c.gather(ctx, links)
 	}
 	if err == nil {
 		err = c.connect(ctx)
@@ -59,6 +61,23 @@ func (c *cluster) start(ctx context.Context, links *wan.Network) (_ trial.System
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+// gather starts all validators in this process.
+func (c *cluster) gather(ctx context.Context, links *wan.Network) (err error) {
+	if c.net, err = localnet.Create(ctx, c.Dir, c.Nodes, nil, c.edit); err != nil {
+		return err
+	}
+	switch {
+	case c.Liar != "":
+		err = c.corrupt(ctx)
+	case links != nil:
+		err = reroute(ctx, c.net, links.Route)
+	}
+	if err != nil {
+		return err
+	}
+	return c.net.Connected(ctx)
 }
 
 // edit makes the cluster file of the trial, with an agent for each caller that signs for itself.
@@ -80,6 +99,9 @@ func (c *cluster) Kill() error {
 
 // sound asks the validators that run, and do not lie, where they stand.
 func (c *cluster) sound(ctx context.Context) []client.Status {
+	if c.observer != nil {
+		return c.observer.Status(ctx)
+	}
 	var all []client.Status
 	for i, node := range c.net.Nodes {
 		if node != nil && (!c.lying() || i < c.Nodes-1) {
@@ -93,7 +115,7 @@ func (c *cluster) sound(ctx context.Context) []client.Status {
 
 func (c *cluster) Check(ctx context.Context, _ int64) (trial.Findings, error) {
 	end, err := agreement(ctx, func() []client.Status { return c.sound(ctx) })
-	found := trial.Findings{Height: end.Height, Digest: end.Digest.String()}
+	found := trial.Findings{Height: end.Height, Digest: end.Digest.String(), Elsewhere: c.Nodes - len(c.net.Nodes)}
 	if err != nil || c.middle == nil {
 		return found, err
 	}
@@ -115,9 +137,18 @@ func (c *cluster) Close() error {
 	for _, one := range c.clients {
 		one.Close()
 	}
-	err := c.net.Close()
-	if c.middle != nil {
-		err = errors.Join(err, c.middle.Close())
+	if c.observer != nil {
+		c.observer.Close()
 	}
-	return err
+	var errs []error
+	if c.net != nil {
+		errs = append(errs, c.net.Close())
+	}
+	if c.middle != nil {
+		errs = append(errs, c.middle.Close())
+	}
+	for _, h := range c.hosts {
+		errs = append(errs, h.stop())
+	}
+	return errors.Join(errs...)
 }

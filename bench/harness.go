@@ -110,8 +110,9 @@ func (h *harness) carryOut(ctx context.Context, p plan) (results []trial.Result,
 
 // carryOutIn is carryOut for a plan that has its folder.
 func (h *harness) carryOutIn(ctx context.Context, p plan) ([]trial.Result, error) {
-	c := &cluster{plan: p, say: h.progress(p.Case)}
-	return trial.Trial{Plan: p.Plan, Start: c.start, Progress: c.say, Awaited: c.awaitLies, Loaded: h.writeHeapProfile}.Run(ctx)
+	t := (&cluster{plan: p, say: h.progress(p.Case), files: load.MaxOpenFiles()}).trial()
+	t.Loaded = h.writeHeapProfile
+	return t.Run(ctx)
 }
 
 // repoRoot returns the folder of the module that the harness is run from.

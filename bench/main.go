@@ -45,7 +45,7 @@ var scenarios = []scenario{
 }
 
 // children are what the harness starts itself as. They are not for people to type.
-var children = map[string]func(*flag.FlagSet, *harness) runner{"trial": defineTrial}
+var children = map[string]func(*flag.FlagSet, *harness) runner{"trial": defineTrial, "host": defineHost}
 
 // A usageError is a mistake in the command line that shows only once all of it is read.
 type usageError struct{ error }

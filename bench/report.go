@@ -108,6 +108,9 @@ func caveats(cases []trial.Result) string {
 		if c.EndedEarly != "" {
 			fmt.Fprintf(&b, "Case %q ended early, after %.1f s: %s.\n", c.Name, c.Seconds, c.EndedEarly)
 		}
+		if c.Elsewhere > 0 {
+			fmt.Fprintf(&b, "Case %q ran %d validators in other processes, which had no embedded callers, and whose memory is left out.\n", c.Name, c.Elsewhere)
+		}
 		// Results come in bursts, a block or a transaction at a time.
 		if rounds := c.Seconds * 1000 / c.P50; rounds < 10 {
 			fmt.Fprintf(&b, "Case %q was only %.1f calls long, so its rate is rough: raise --duration.\n", c.Name, rounds)

@@ -78,6 +78,8 @@ type Findings struct {
 	// Height and Digest are where the nodes' logs end, in the system's own terms.
 	Height uint64 `json:"height,omitempty"`
 	Digest string `json:"digest,omitempty"`
+	// Elsewhere is how many nodes ran in other processes, whose memory is not counted.
+	Elsewhere int `json:"nodes_elsewhere,omitempty"`
 	// Lies counts the messages that a lying node forged, withheld or delayed.
 	Lies int64 `json:"lies,omitempty"`
 }

@@ -77,7 +77,7 @@ func (t Trial) Run(ctx context.Context) (_ []Result, err error) {
 		return []Result{healthy, killed, recovered}, nil
 	}
 	r.PeakPerOp = r.PeakRSS * (1 << 20) / ops
-	r.HeapPerOp = float64(load.LiveHeap()-idle) / ops / float64(t.Nodes)
+	r.HeapPerOp = float64(load.LiveHeap()-idle) / ops / float64(t.Nodes-r.Elsewhere)
 	for node := 0; links != nil && node < t.Nodes; node++ {
 		if links.Sent(node) == 0 {
 			return nil, fmt.Errorf("node %d has gone round the delayed links", node)
