@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (t *tuner) probe(ctx context.Context, p plan) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	t.say(fmt.Sprintf("probing %q with %d callers", p.Tuning, p.Callers))
+	t.say(fmt.Sprintf("%s: probing with %s, callers: %d", p.Case, cmp.Or(p.Tuning, "its defaults"), p.Callers))
 	short := p
 	short.Duration, short.Rate = p.Duration/probeShare, 0
 	results, err := t.run(ctx, short)

@@ -64,9 +64,7 @@ func (s selection) has(name string) bool {
 // shapes reads the selected graphs of a folder. If none is given and the usual one is absent, it generates them.
 func (s selection) shapes(ctx context.Context, dir string, say func(string)) (shapes [][]graph.Task, err error) {
 	if dir == "" {
-		root, err := repoRoot(ctx)
-		dir = filepath.Join(root, "..", "shared", "workflows")
-		if _, absent := os.Stat(dir); err != nil || absent != nil {
+		if dir = usualWorkflows(ctx); dir == "" {
 			say("using generated workflows; --from names a folder of real ones")
 			return s.generate(), nil
 		}
@@ -84,7 +82,7 @@ func (s selection) shapes(ctx context.Context, dir string, say func(string)) (sh
 			return nil, err
 		}
 		if file, err := graphfile.Read(bytes.NewReader(text), entry.Name()); err != nil {
-			say(fmt.Sprintf("leaving out a file: %q", err))
+			say(fmt.Sprintf("leaving out %v", err))
 		} else {
 			shapes = append(shapes, file.Tasks)
 		}
@@ -94,6 +92,19 @@ func (s selection) shapes(ctx context.Context, dir string, say func(string)) (sh
 	}
 	say(fmt.Sprintf("workflows read from %q: %d", dir, len(shapes)))
 	return shapes, nil
+}
+
+// usualWorkflows returns the folder of workflows beside the repository, or "".
+func usualWorkflows(ctx context.Context) string {
+	root, err := repoRoot(ctx)
+	if err != nil {
+		return ""
+	}
+	dir := filepath.Join(root, "..", "shared", "workflows")
+	if _, err := os.Stat(dir); err != nil {
+		return ""
+	}
+	return dir
 }
 
 // generated are the widths of the layers of graphs that stand in for real workflows.

@@ -93,7 +93,11 @@ func Run(ctx context.Context, work Work, options Options) (Outcome, error) {
 	peak := float64(peakRSS()) / mebibyte
 	outcome, samples := Outcome{AllOps: l.ops.Load()}, slices.Concat(byCaller...)
 	for i, figures := range []*Figures{&outcome.Figures, &outcome.Faulted, &outcome.Recovered}[:len(windows)] {
-		*figures = windows[i].figures(samples)
+		counted := samples
+		if i == 0 && l.Fault != nil { // the calls that the fault caught belong to the next window
+			counted = slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.end > windows[0].end })
+		}
+		*figures = windows[i].figures(counted)
 		figures.PeakRSS = peak
 	}
 	return outcome, nil
@@ -107,7 +111,7 @@ func (l *loop) keepCalling(ctx context.Context, caller int) ([]sample, error) {
 		if l.Interval > 0 {
 			start = time.Duration(l.due.Add(1)-1) * l.Interval
 		}
-		if !l.reach(start) || ctx.Err() != nil {
+		if !l.reach(ctx, start) {
 			return samples, nil
 		}
 		ops, err := l.Call(ctx, caller, turn)
@@ -123,7 +127,7 @@ func (l *loop) keepCalling(ctx context.Context, caller int) ([]sample, error) {
 }
 
 // reach waits until a time has come, and reports whether the run is still on.
-func (l *loop) reach(at time.Duration) bool {
+func (l *loop) reach(ctx context.Context, at time.Duration) bool {
 	if early := at - l.now(); early > 0 {
 		select {
 		case <-time.After(early):
@@ -134,6 +138,6 @@ func (l *loop) reach(at time.Duration) bool {
 	case <-l.over:
 		return false
 	default:
-		return true
+		return ctx.Err() == nil
 	}
 }

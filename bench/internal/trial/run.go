@@ -76,8 +76,10 @@ func (t Trial) Run(ctx context.Context) (_ []Result, err error) {
 		killed.Figures, recovered.Figures = outcome.Faulted, outcome.Recovered
 		return []Result{healthy, killed, recovered}, nil
 	}
-	r.PeakPerOp = r.PeakRSS * (1 << 20) / ops
-	r.HeapPerOp = float64(load.LiveHeap()-idle) / ops / float64(t.Nodes-r.Elsewhere)
+	if t.Callers > 1 { // a lone caller makes too few operations to spread the fixed costs over
+		r.PeakPerOp = r.PeakRSS * (1 << 20) / ops
+		r.HeapPerOp = float64(load.LiveHeap()-idle) / ops / float64(t.Nodes-r.Elsewhere)
+	}
 	for node := 0; links != nil && node < t.Nodes; node++ {
 		if links.Sent(node) == 0 {
 			return nil, fmt.Errorf("node %d has gone round the delayed links", node)
