@@ -2,24 +2,20 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/hotgraph/hotgraph/bench/internal/liar"
 	"github.com/hotgraph/hotgraph/bench/internal/trial"
-	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/localnet"
 )
 
-// reroute starts all validators again, each with a copy of the cluster file in which its peers have the addresses that route gives.
+// reroute starts all validators again, each set to dial its peers at the addresses that route gives.
 func reroute(ctx context.Context, net *localnet.Net, route func(from, to int, address string) (string, error)) (err error) {
 	for i := range net.Nodes {
 		if err := net.Stop(i); err != nil {
@@ -27,16 +23,16 @@ func reroute(ctx context.Context, net *localnet.Net, route func(from, to int, ad
 		}
 	}
 	for from, self := range net.Cluster.Validators {
-		own := *net.Cluster
-		own.Validators = slices.Clone(own.Validators)
-		for to := range own.Validators {
-			if address := &own.Validators[to].PeerAddress; to != from {
-				if *address, err = route(from, to, *address); err != nil {
-					return err
-				}
+		addresses := map[string]string{}
+		for to, peer := range net.Cluster.Validators {
+			if to == from {
+				continue
+			}
+			if addresses[peer.Name], err = route(from, to, peer.PeerAddress); err != nil {
+				return err
 			}
 		}
-		if err := giveClusterFile(filepath.Join(net.Dir, self.Name), &own); err != nil {
+		if err := setPeerAddresses(filepath.Join(net.Dir, self.Name, "settings.toml"), addresses); err != nil {
 			return err
 		}
 		if err := net.Start(ctx, from); err != nil {
@@ -46,26 +42,16 @@ func reroute(ctx context.Context, net *localnet.Net, route func(from, to int, ad
 	return nil
 }
 
-// giveClusterFile puts a cluster file in a validator's folder, and names it in the settings.
-func giveClusterFile(dir string, cluster *chain.Cluster) error {
-	path := filepath.Join(dir, "settings.toml")
-	text, err := os.ReadFile(path)
+func setPeerAddresses(settings string, byName map[string]string) error {
+	text, err := os.ReadFile(settings)
 	if err != nil {
 		return err
 	}
-	var settings map[string]any
-	if err := toml.Unmarshal(text, &settings); err != nil {
-		return err
-	}
-	settings["cluster"] = home.ClusterFile
-	if text, err = toml.Marshal(settings); err != nil {
-		return err
-	}
-	file, err := json.Marshal(cluster)
+	table, err := toml.Marshal(map[string]any{"peer_addresses": byName})
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(path, text, 0o600), os.WriteFile(filepath.Join(dir, home.ClusterFile), file, 0o600))
+	return os.WriteFile(settings, append(text, table...), 0o600)
 }
 
 // corrupt puts a man in the middle of the last validator's links.
