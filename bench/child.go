@@ -59,7 +59,7 @@ func (h *harness) buildPeers(ctx context.Context, dir string) (string, error) {
 	}
 	h.sayf("building the other systems, which takes a minute or two the first time")
 	if err := h.command(ctx, "go", "build", "-C", filepath.Join(root, "bench", "peers"), "-o", program, ".").Run(); err != nil {
-		return "", fmt.Errorf("cannot build bench/peers: %w", err)
+		return "", fmt.Errorf("cannot build bench/peers: %w; if hotgraph's dependencies have changed, run go mod tidy there", err)
 	}
 	return program, nil
 }
