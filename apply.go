@@ -56,7 +56,7 @@ type keeper struct {
 
 // Apply runs a final block, answers those who wait for it, and attests it.
 func (k keeper) Apply(final replica.Final) (replica.Applied, error) {
-	s := &k.state
+	s, began := &k.state, time.Now()
 	s.Lock()
 	result, err := s.ledger.Apply(final.Block, final.Batches)
 	s.Unlock()
@@ -64,6 +64,8 @@ func (k keeper) Apply(final replica.Final) (replica.Applied, error) {
 		return replica.Applied{}, fmt.Errorf("cannot apply height %d: %w", final.Block.Height, err)
 	}
 	if result.Record != nil {
+		k.metrics.Apply.Since(began)
+		k.metrics.applied(final)
 		k.calls.answer(result.Record)
 		s.height.set(final.Block.Height)
 	}
@@ -88,6 +90,7 @@ func (k keeper) snapshot(height uint64) {
 		if err != nil {
 			return k.unlessStopped(fmt.Errorf("the validator stops, since it cannot store a snapshot: %w", err))
 		}
+		k.metrics.Snapshot.Since(began)
 		k.log.Debug("wrote a snapshot", "height", height, "took", time.Since(began))
 		k.answers.put(func(r *replica.Replica, now time.Time) { r.Snapshotted(now, written) })
 		return nil

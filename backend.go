@@ -31,7 +31,9 @@ type backend struct {
 }
 
 func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error) {
-	n := b.node
+	n, began := b.node, time.Now()
+	n.service.inFlight.Add(1)
+	defer n.service.inFlight.Add(-1)
 	if err := b.admit(request); err != nil {
 		return nil, err
 	}
@@ -39,6 +41,9 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 	if first {
 		put(n, n.events, func(r *replica.Replica, _ time.Time) {
 			if err := r.Submit(request); err != nil {
+				if errors.Is(err, replica.ErrBusy) {
+					n.metrics.Busy.Inc()
+				}
 				n.calls.refuse(request.Digest, err)
 			}
 		})
@@ -52,6 +57,7 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 		}
 		return nil, fmt.Errorf("%w: %w", client.ErrUnavailable, c.err)
 	}
+	n.metrics.Commit.Since(began)
 	if !prove {
 		return &chain.Receipt{Outcome: c.record.Outcomes[c.index]}, nil
 	}
@@ -64,7 +70,7 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 // The client port lets no stranger in. An embedded caller's key is left to the ledger, since it may be newer than our last block.
 func (b backend) admit(request *chain.Request) error {
 	n := b.node
-	if err := n.stopped(); err != nil {
+	if err := n.refusing(); err != nil {
 		return err
 	}
 	if !bytes.Equal(request.Signer[:], b.agent) {

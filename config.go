@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/home"
@@ -16,6 +17,8 @@ type Config struct {
 	Dir string
 	// Logger receives the validator's log. The default discards it.
 	Logger hclog.Logger
+	// Metrics, if set, holds the node's metrics until it stops. Several nodes can share one.
+	Metrics prometheus.Registerer
 	// PeerListener and ClientListener, if set, are used in place of listening on
 	// the configured addresses. The node closes them, also if Open fails.
 	PeerListener, ClientListener net.Listener
@@ -28,7 +31,7 @@ type Config struct {
 type InitOptions struct {
 	// Validators is how many there are. The default is 4, the fewest of which one may lie.
 	Validators int
-	// BasePort is the first of the loopback ports that they use, two each. The default is 7300.
+	// BasePort is the first of the loopback ports that they use, up to 99 above it. The default is 7300.
 	BasePort int
 }
 

@@ -29,6 +29,7 @@ func (n *Node) write() error {
 		if unsaved, due = nil, nil; len(writes) == 0 {
 			return nil
 		}
+		defer n.metrics.Fsync.Since(time.Now())
 		if err := n.store.Write(writes); err != nil {
 			return fmt.Errorf("the validator stops, since it cannot store its state: %w", err)
 		}
@@ -43,6 +44,8 @@ func (n *Node) write() error {
 			if err := save(); err != nil {
 				return err
 			}
+			continue
+		case <-n.service.diskPulse:
 			continue
 		case <-n.life.Done():
 			// A halt or evidence in the queue has been shown already, so a restart must find it.

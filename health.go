@@ -98,7 +98,7 @@ func (n *Node) forgetful(s replica.Status) error {
 
 // unreadable returns why local reads are refused, or nil.
 func (n *Node) unreadable() error {
-	if err := n.stopped(); err != nil {
+	if err := n.refusing(); err != nil {
 		return err
 	}
 	switch s, _ := n.standing.get(); {
@@ -120,18 +120,19 @@ func (n *Node) status() *client.Status {
 		tip = l.History().Statement()
 	}
 	n.state.RUnlock()
-	problem := n.obstacle()
+	problem, unready := n.obstacle(), n.Ready()
 	switch {
 	case problem != nil:
 	case s.Fetching:
 		problem = errors.New("it is catching up, from a snapshot")
 	case s.Behind:
-		problem = errors.New("it is catching up")
+		problem = errCatchingUp
+	default:
+		problem = unready
 	}
 	in := n.session()
 	status := &client.Status{
-		Name: in.me.Name, Role: in.role(), Up: true, Signing: s.Signing,
-		Ready: n.unreadable() == nil && n.cutOff() == nil && !s.Behind && (s.Signing || !in.Votes()),
+		Name: in.me.Name, Role: in.role(), Up: true, Signing: s.Signing, Ready: unready == nil,
 		Epoch: in.Set.Epoch, View: s.View, Height: tip.Height, Digest: tip.Hash, Snapshot: s.Snapshot,
 		Machines: n.machines.names(), Peers: in.validatorsReached(),
 		Halted: s.Halt != nil, Condition: condition(s), Culprits: culprits(s),

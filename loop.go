@@ -23,6 +23,7 @@ func (n *Node) loop(r *replica.Replica) error {
 			e(r, time.Now())
 		case <-n.answers.ready:
 		case <-wake.C:
+		case <-n.service.loopPulse:
 		case <-n.life.Done():
 			return nil
 		}
@@ -60,6 +61,8 @@ func (n *Node) flush(r *replica.Replica) (time.Time, error) {
 	if fx.Attested != nil {
 		n.attested.set(fx.Attested)
 	}
-	n.publish(r.Status())
+	status := r.Status()
+	n.metrics.flushed(status)
+	n.publish(status)
 	return fx.WakeAt, nil
 }

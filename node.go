@@ -44,6 +44,8 @@ type Node struct {
 	calls    calls
 	attested watched[*qc.Certificate]
 	standing watched[replica.Status]
+	metrics  metrics
+	service  service
 
 	tasks *errgroup.Group // the first to fail stops them all
 	life  context.Context

@@ -17,6 +17,7 @@ import (
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/internal/backup"
 	"github.com/hotgraph/hotgraph/internal/home"
+	"github.com/hotgraph/hotgraph/internal/monitor"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/internal/server"
 	"github.com/hotgraph/hotgraph/internal/store"
@@ -26,7 +27,7 @@ import (
 // It waits neither for its peers nor, if it is new, to be admitted. ctx bounds only this call.
 func Open(ctx context.Context, config Config) (*Node, error) {
 	n := newNode(config)
-	if err := n.start(ctx, config.Dir); err != nil {
+	if err := n.start(ctx, config); err != nil {
 		n.stop()
 		return nil, errors.Join(err, n.finish())
 	}
@@ -50,6 +51,8 @@ func newNode(config Config) *Node {
 		n.log = hclog.NewNullLogger()
 	}
 	n.answers.ready = make(chan struct{}, 1)
+	n.metrics.Metrics = monitor.New(n.sample)
+	n.service.loopPulse, n.service.diskPulse = make(chan struct{}), make(chan struct{})
 	n.peerDoor.take(config.PeerListener)
 	n.clientDoor.take(config.ClientListener)
 	var ctx context.Context
@@ -58,14 +61,17 @@ func newNode(config Config) *Node {
 	return n
 }
 
-func (n *Node) start(ctx context.Context, dir string) (err error) {
-	if n.home, err = home.Load(dir); err != nil {
+func (n *Node) start(ctx context.Context, config Config) (err error) {
+	if n.home, err = home.Load(config.Dir); err != nil {
 		return err
 	}
 	if _, err := n.machines.make(n.home.Cluster.Machine); err != nil {
 		return err
 	}
-	if n.store, err = store.Open(dir, n.home.Cluster.ID); err != nil {
+	if n.store, err = store.Open(config.Dir, n.home.Cluster.ID); err != nil {
+		return err
+	}
+	if err := errors.Join(n.takePorts(), n.register(config.Metrics)); err != nil {
 		return err
 	}
 	r, err := replica.Recover(n.replicaConfig(), n.store, time.Now(), keeper{n, ctx})
@@ -74,7 +80,6 @@ func (n *Node) start(ctx context.Context, dir string) (err error) {
 	}
 	status := r.Status()
 	n.publish(status)
-	// Only now, so that during a long replay clients are refused at once and go elsewhere.
 	if err := n.enter(r.Epoch()); err != nil {
 		return err
 	}
@@ -124,6 +129,9 @@ func (n *Node) Backup(w io.Writer) error { return backup.Write(w, n.store) }
 
 // finish waits for all that a stop has ended, and releases the ports and the store.
 func (n *Node) finish() error {
+	if n.metrics.unregister != nil {
+		n.metrics.unregister()
+	}
 	if n.server != nil {
 		n.server.Close()
 	}

@@ -34,10 +34,7 @@ func (n *Node) session() *session { return n.current.Load() }
 func (n *Node) enter(epoch *replica.Epoch) (err error) {
 	s := &session{Epoch: epoch, node: n, members: epoch.Cluster.Members()}
 	s.me, s.key = n.lastSeat(epoch)
-	if err := n.peerDoor.open(n.life, cmp.Or(n.home.PeerListen, s.me.PeerAddress), "peers"); err != nil {
-		return err
-	}
-	if err := n.clientDoor.open(n.life, cmp.Or(n.home.ClientListen, s.me.ClientAddress), "clients"); err != nil {
+	if err := n.listenAs(s.me); err != nil {
 		return err
 	}
 	if n.server != nil {
@@ -84,6 +81,28 @@ func (s *session) validatorsReached() (count int) {
 	return count
 }
 
+// takePorts comes before the replay, so that a port in use is reported at once.
+// Until the node serves, callers are hung up on and go elsewhere.
+func (n *Node) takePorts() error {
+	saved, err := n.store.Saved()
+	if err != nil {
+		return err
+	}
+	for _, d := range []*door{&n.peerDoor, &n.clientDoor} {
+		if !d.given {
+			d.Lend().Close()
+		}
+	}
+	return n.listenAs(n.home.Self(saved.Epochs))
+}
+
+func (n *Node) listenAs(me chain.Validator) error {
+	if err := n.peerDoor.open(n.life, cmp.Or(n.home.PeerListen, me.PeerAddress), "peers"); err != nil {
+		return err
+	}
+	return n.clientDoor.open(n.life, cmp.Or(n.home.ClientListen, me.ClientAddress), "clients")
+}
+
 // A door is a port that follows our address from epoch to epoch, unless the embedder has given a listener.
 type door struct {
 	port.Port
@@ -98,7 +117,7 @@ func (d *door) take(listener net.Listener) {
 }
 
 func (d *door) open(ctx context.Context, address, whom string) error {
-	if d.given || address == d.address {
+	if d.given || address == d.address || address == "" {
 		return nil
 	}
 	d.Move(nil) // the new address may differ only in its host

@@ -189,19 +189,27 @@ func (s *site) startInProcess(n int) *localnet.Net {
 	return cluster
 }
 
+// freePorts returns the first of a hundred ports. They lie below those of outgoing
+// connections, and the last stays taken, so that other tests keep off them.
+func (s *site) freePorts() int {
+	s.t.Helper()
+	for range 100 {
+		base := 10_000 + 100*rand.N(200)
+		if marker, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", base+99)); err == nil {
+			s.t.Cleanup(func() { marker.Close() })
+			return base
+		}
+	}
+	s.t.Fatal("found no free ports")
+	return 0
+}
+
 // onFreePorts calls start with one base port after another, until the processes that it returns have all said ready.
-// The ports lie below those of outgoing connections, and a range's last stays taken, so that other tests keep off it.
 func (s *site) onFreePorts(ready string, start func(base string) []*process) {
 	s.t.Helper()
 	for range 20 {
-		base := 10_000 + 20*rand.N(1000)
-		marker, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", base+19))
-		if err != nil {
-			continue
-		}
-		s.t.Cleanup(func() { marker.Close() })
 		must(s.t, os.RemoveAll(s.path("net")))
-		s.nodes = start(strconv.Itoa(base))
+		s.nodes = start(strconv.Itoa(s.freePorts()))
 		up := true
 		for _, p := range s.nodes {
 			if !p.saysOrExits(ready) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -115,6 +116,9 @@ func TestDevKeepsItsState(t *testing.T) {
 	s.write("g.json", chainOf(1))
 	s.hsnode("submit", "g.json").exits(exitDone)
 	s.hsnode("start", "--dir", "net/node0").exits(exitFailed) // it runs already
+	if metrics := s.get("net/node1", "/metrics"); !strings.Contains(metrics, `member="node1"`) {
+		t.Errorf("got %s", metrics)
+	}
 	s.nodes[0].signal(syscall.SIGINT)
 	s.nodes[0].exits(exitDone).prints("/net/cluster.json\nexport HSNODE_KEY=/")
 

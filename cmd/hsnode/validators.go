@@ -2,23 +2,15 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/hotgraph/hotgraph"
-	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/internal/home"
-	"github.com/hotgraph/hotgraph/internal/localnet"
 )
 
 // maxLocalValidators is how many fit on the hundred ports of a loopback cluster.
@@ -30,7 +22,7 @@ func validatorsFlag(command *cobra.Command, n *int) {
 
 func initFlags(command *cobra.Command, options *hotgraph.InitOptions) {
 	validatorsFlag(command, &options.Validators)
-	command.Flags().IntVar(&options.BasePort, "base-port", home.DefaultBasePort, "use the loopback ports from `PORT` on, two for each validator")
+	command.Flags().IntVar(&options.BasePort, "base-port", home.DefaultBasePort, "use loopback ports from `PORT` to PORT+99")
 }
 
 func checkInit(options hotgraph.InitOptions) error {
@@ -109,139 +101,4 @@ func shellWord(path string) string {
 		return path
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}
-
-func (a *app) startCommand() *cobra.Command {
-	var dir string
-	command := &cobra.Command{
-		Use:   "start --dir DIR",
-		Short: "Run one validator in the foreground",
-		Long: `Run the validator whose folder is DIR, until Ctrl-C or SIGTERM.
-It logs to standard error, and keeps its state in DIR/data.`,
-		Example: `  hsnode init --dir net
-  hsnode start --dir net/node0`,
-		Args: arguments(),
-		PreRunE: func(command *cobra.Command, _ []string) error {
-			return need(command, "dir", "name a validator's folder that 'hsnode init' wrote, as in --dir net/node0")
-		},
-	}
-	command.Flags().StringVar(&dir, "dir", "", "the validator's `DIR`")
-	return a.serving(command, func(ctx context.Context, log hclog.Logger) error {
-		node, err := hotgraph.Open(ctx, hotgraph.Config{Dir: dir, Logger: log})
-		if err != nil {
-			return err
-		}
-		return serve(ctx, log, node.Close, node)
-	})
-}
-
-func (a *app) devCommand() *cobra.Command {
-	var dir string
-	var options hotgraph.InitOptions
-	command := &cobra.Command{
-		Use:   "dev",
-		Short: "Run a whole cluster in the foreground, and keep its state",
-		Long: `Run all the validators of the cluster in --dir, until Ctrl-C or SIGTERM.
-If there is none, write one first, as 'hsnode init' does.
-
-It prints two export lines. Paste them into another terminal, and the other
-commands reach this cluster.`,
-		Example: `  hsnode dev
-  hsnode dev --dir net7 --validators 7 --base-port 7400`,
-		Args: arguments(),
-		PreRunE: func(command *cobra.Command, _ []string) error {
-			return cmp.Or(notEmpty(command, "dir"), checkInit(options))
-		},
-	}
-	command.Flags().StringVar(&dir, "dir", "devnet", "the cluster's `DIR`")
-	initFlags(command, &options)
-	return a.serving(command, func(ctx context.Context, log hclog.Logger) error {
-		if _, err := os.Stat(filepath.Join(dir, home.ClusterFile)); errors.Is(err, fs.ErrNotExist) {
-			if err := hotgraph.Init(dir, options); err != nil {
-				return err
-			}
-		} else if err := checkShape(command, dir, options); err != nil {
-			return err
-		}
-		net, err := localnet.Open(ctx, dir, log)
-		if err != nil {
-			return err
-		}
-		if err := net.Connected(ctx); err != nil {
-			return errors.Join(err, net.Close())
-		}
-		if !a.json {
-			a.stderr.say("\nThe cluster in %s is up, with %s. Ctrl-C stops it.\nIn another terminal:", word(dir), count(len(net.Nodes), "validator"))
-		}
-		if err := a.printExports(dir); err != nil {
-			return errors.Join(err, net.Close())
-		}
-		return serve(ctx, log, net.Close, net.Nodes...)
-	})
-}
-
-// checkShape refuses flags that ask for another cluster than the one in dir.
-func checkShape(command *cobra.Command, dir string, options hotgraph.InitOptions) error {
-	cluster, err := client.LoadCluster(filepath.Join(dir, home.ClusterFile))
-	if err != nil {
-		return err
-	}
-	n, address := len(cluster.Validators), cluster.Validators[0].PeerAddress
-	if command.Flag("validators").Changed && n != options.Validators ||
-		command.Flag("base-port").Changed && !strings.HasSuffix(address, fmt.Sprintf(":%d", options.BasePort)) {
-		return fmt.Errorf("%q already holds a cluster of %s from %s on: leave out --validators and --base-port, or choose another --dir",
-			dir, count(n, "validator"), address)
-	}
-	return nil
-}
-
-// serving makes command run validators: it gives run a log, and a context that a signal ends.
-func (a *app) serving(command *cobra.Command, run func(context.Context, hclog.Logger) error) *cobra.Command {
-	const levels = "trace, debug, info, warn, error or off"
-	name := command.Flags().String("log-level", "info", "log from `LEVEL` up: "+levels)
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		level := hclog.LevelFromString(*name)
-		if level == hclog.NoLevel {
-			return usagef("--log-level is %q: it must be %s", *name, levels)
-		}
-		ctx, _, release := catchSignals(command.Context())
-		defer release()
-		err := run(ctx, hclog.New(&hclog.LoggerOptions{Level: level, Output: a.stderr, JSONFormat: a.json}))
-		switch {
-		case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, errInterrupted)):
-			return nil // it was still starting
-		case errors.Is(err, syscall.EADDRINUSE):
-			return fmt.Errorf("%w\nStop what uses that port, or write a cluster into another --dir with another --base-port", err)
-		}
-		return err
-	}
-	return command
-}
-
-// serve calls stop once ctx has ended or a node has stopped by itself, and returns why that did.
-func serve(ctx context.Context, log hclog.Logger, stop func() error, nodes ...*hotgraph.Node) error {
-	running, cancel := whileRunning(ctx, nodes...)
-	defer cancel()
-	<-running.Done()
-	if ctx.Err() == nil {
-		return errors.Join(context.Cause(running), stop())
-	}
-	log.Info("stopping on a signal")
-	log.SetLevel(max(log.GetLevel(), hclog.Error)) // the validators of one process would warn of each other's going
-	return stop()
-}
-
-// whileRunning returns a context that also ends when one of the nodes stops.
-func whileRunning(ctx context.Context, nodes ...*hotgraph.Node) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	for _, node := range nodes {
-		go func() {
-			select {
-			case <-node.Done():
-				cancel(fmt.Errorf("validator %s has stopped by itself", node.Name()))
-			case <-ctx.Done():
-			}
-		}()
-	}
-	return ctx, func() { cancel(nil) }
 }

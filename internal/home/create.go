@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
@@ -23,10 +25,30 @@ const DefaultBasePort = 7300
 // ports is how many a loopback cluster may use, two for each validator.
 const ports = 100
 
-// Addresses are where one validator listens.
-type Addresses struct{ Peer, Client string }
+// monitorGap is how far above its peer port a validator's monitoring port lies. That leaves the next ports to more validators.
+const monitorGap = 50
+
+// Addresses are where one validator listens. Monitor may be empty.
+type Addresses struct{ Peer, Client, Monitor string }
+
+// withMonitor adds a loopback monitoring port, if there is room for one.
+func (a Addresses) withMonitor() Addresses {
+	host, port, _ := SplitAddress(a.Peer)
+	if !net.ParseIP(host).IsLoopback() {
+		host = "127.0.0.1"
+	}
+	port += monitorGap
+	if _, client, _ := SplitAddress(a.Client); port == client {
+		port++
+	}
+	if port < 1<<16 {
+		a.Monitor = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+	return a
+}
 
 // Loopback returns addresses for n validators on the ports from base to base+99.
+// Beyond 25 validators, that leaves no room for monitoring ports.
 func Loopback(n, base int) ([]Addresses, error) {
 	if n < 1 || n > ports/2 {
 		return nil, fmt.Errorf("%d validators: a cluster on %d ports has 1 to %d", n, ports, ports/2)
@@ -36,7 +58,10 @@ func Loopback(n, base int) ([]Addresses, error) {
 	}
 	addresses := make([]Addresses, n)
 	for i := range addresses {
-		addresses[i] = Addresses{fmt.Sprintf("127.0.0.1:%d", base+2*i), fmt.Sprintf("127.0.0.1:%d", base+2*i+1)}
+		addresses[i] = Addresses{Peer: fmt.Sprintf("127.0.0.1:%d", base+2*i), Client: fmt.Sprintf("127.0.0.1:%d", base+2*i+1)}
+		if 2*n <= monitorGap {
+			addresses[i] = addresses[i].withMonitor()
+		}
 	}
 	return addresses, nil
 }
@@ -109,6 +134,10 @@ cluster = %q
 # peer_listen = %q
 # client_listen = %q
 
+# Where hsnode serves /metrics, /livez and /readyz, to anyone, in plain HTTP. "" is nowhere.
+http_listen = %q
+# pprof = false
+
 # A view's timeout follows the measured round, within these bounds.
 # timeout_min = %q
 # timeout_max = %q
@@ -118,7 +147,7 @@ cluster = %q
 
 # Where to dial other members, by name, if not at their addresses in the cluster file.
 # peer_addresses = { partner = "127.0.0.1:7400" }
-`, settingsVersion, cluster, address.Peer, address.Client, defaults.TimeoutMin, defaults.TimeoutMax, defaults.HoldWindow)
+`, settingsVersion, cluster, address.Peer, address.Client, address.Monitor, defaults.TimeoutMin, defaults.TimeoutMax, defaults.HoldWindow)
 }
 
 type file struct {

@@ -33,7 +33,7 @@ func cardName(n int) string {
 // admin whose key is in adminFile, or if that is empty a new one. Nothing is ever overwritten.
 func Keygen(dir string, details card.Details, adminFile string) (made *Made, err error) {
 	seed, admin := newSeed(), newSeed()
-	files := validatorFiles("", seed, ClusterFile, Addresses{details.PeerAddress, details.ClientAddress})
+	files := validatorFiles("", seed, ClusterFile, Addresses{Peer: details.PeerAddress, Client: details.ClientAddress}.withMonitor())
 	if adminFile == "" {
 		adminFile = filepath.Join(dir, AdminKeyFile)
 		files = append(files, file{AdminKeyFile, keyfile.Encode(keyfile.Agent, admin), 0o600})
@@ -68,8 +68,8 @@ func Rekey(dir string, addresses Addresses) (*Made, error) {
 	return writeWithCard(dir, n, []file{{keyName(n), keyfile.Encode(keyfile.Validator, seed), 0o600}}, c, "")
 }
 
-// introduce says whose folder it is: by its newest card, or else by its cluster file.
-func introduce(dir string, numbers []int) (*chain.Validator, error) {
+// newestCard returns the member on a folder's newest card, or nil.
+func newestCard(dir string, numbers []int) (*chain.Validator, error) {
 	for _, n := range slices.Backward(numbers) {
 		c, err := card.Load(filepath.Join(dir, cardName(n)))
 		if err == nil {
@@ -79,14 +79,20 @@ func introduce(dir string, numbers []int) (*chain.Validator, error) {
 			return nil, err
 		}
 	}
+	return nil, nil
+}
+
+// introduce says whose folder it is: by its newest card, or else by its cluster file.
+func introduce(dir string, numbers []int) (*chain.Validator, error) {
+	if member, err := newestCard(dir, numbers); member != nil || err != nil {
+		return member, err
+	}
 	folder, err := Load(dir)
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range folder.Keys {
-		if i := folder.Cluster.Member(key.Public().Identity); i >= 0 {
-			return &folder.Cluster.Members()[i], nil
-		}
+	if member := folder.MemberOf(folder.Cluster); member != nil {
+		return member, nil
 	}
 	return nil, fmt.Errorf("%q has no card, and its cluster file lists none of its keys: put back its card, or a file from 'hsnode member export'", dir)
 }

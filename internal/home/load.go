@@ -40,6 +40,9 @@ type Settings struct {
 	TimeoutMin   chain.Duration `toml:"timeout_min"`
 	TimeoutMax   chain.Duration `toml:"timeout_max"`
 	HoldWindow   chain.Duration `toml:"hold_window"`
+	// HTTPListen is the monitoring port, if any. Pprof adds Go's profiles to it.
+	HTTPListen string `toml:"http_listen"`
+	Pprof      bool   `toml:"pprof"`
 	// PeerAddresses says, by a member's name, where to dial it in place of its address in the cluster file.
 	PeerAddresses map[string]string `toml:"peer_addresses"`
 }
@@ -72,10 +75,12 @@ func parseSettings(data []byte) (Settings, error) {
 		return s, err
 	}
 	for name, address := range s.PeerAddresses {
-		_, port, _ := net.SplitHostPort(address)
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		if _, _, ok := SplitAddress(address); !ok {
 			return s, fmt.Errorf("peer_addresses: the address %q of %q is not HOST:PORT", address, name)
 		}
+	}
+	if _, _, ok := SplitAddress(s.HTTPListen); !ok && s.HTTPListen != "" {
+		return s, fmt.Errorf(`http_listen is %q: it must be HOST:PORT, or "" for no port`, s.HTTPListen)
 	}
 	const shortest, longest = chain.Duration(10 * time.Millisecond), chain.Duration(24 * time.Hour)
 	switch {
@@ -87,6 +92,13 @@ func parseSettings(data []byte) (Settings, error) {
 		return s, fmt.Errorf("raise timeout_max to at least timeout_min, %v", s.TimeoutMin)
 	}
 	return s, nil
+}
+
+// SplitAddress reports whether an address is HOST:PORT, and returns its parts.
+func SplitAddress(address string) (host string, port int, ok bool) {
+	host, digits, _ := net.SplitHostPort(address)
+	number, err := strconv.ParseUint(digits, 10, 16)
+	return host, int(number), err == nil
 }
 
 // A Validator is the content of a validator's folder.

@@ -40,8 +40,10 @@ func TestAFolderLoadsByAnyPath(t *testing.T) {
 		paths = append(paths, link)
 	}
 	t.Chdir(dir)
+	want := defaults
+	want.HTTPListen = "127.0.0.1:7352"
 	for _, path := range paths {
-		if v, err := Load(path); err != nil || v.Cluster.Member(v.Keys[0].Public().Identity) != 1 || !reflect.DeepEqual(v.Settings, defaults) {
+		if v, err := Load(path); err != nil || v.Cluster.Member(v.Keys[0].Public().Identity) != 1 || !reflect.DeepEqual(v.Settings, want) {
 			t.Errorf("%q: got %+v, %v", path, v, err)
 		}
 	}
@@ -51,7 +53,7 @@ func TestAFolderLoadsByAnyPath(t *testing.T) {
 }
 
 func TestTheSettingsInCommentsAreTheDefaults(t *testing.T) {
-	text := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAll(settingsText(defaults.Cluster, Addresses{"p:1", "c:2"}), []byte("$1"))
+	text := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAll(settingsText(defaults.Cluster, Addresses{Peer: "p:1", Client: "c:2"}), []byte("$1"))
 	want := defaults
 	want.PeerListen, want.ClientListen = "p:1", "c:2"
 	want.PeerAddresses = map[string]string{"partner": "127.0.0.1:7400"}
@@ -69,6 +71,7 @@ func TestBadFilesAreNamedAndExplained(t *testing.T) {
 	for _, test := range []struct{ file, text, want string }{
 		{settingsFile, "\ntimeout = \"1s\"", `line 2: unknown key "timeout"`},
 		{settingsFile, "\n\ncluster = cluster.json", "line 3"},
+		{settingsFile, `http_listen = "7350"`, "HOST:PORT"},
 		{settingsFile, "version = 2", "format version 2"},
 		{settingsFile, "version = 2\nnew_key = 1", "format version 2"},
 		{settingsFile, "timeout_min = 300", "unit"},

@@ -28,6 +28,8 @@ type Net struct {
 	Admin ed25519.PrivateKey
 	// Nodes holds nil for a validator that is stopped.
 	Nodes []*hotgraph.Node
+	// Adjust, unless nil, may change a validator's configuration before each start.
+	Adjust func(*hotgraph.Config) error
 
 	log   hclog.Logger
 	ports []portPair // nil if the validators listen for themselves
@@ -51,7 +53,7 @@ func Create(ctx context.Context, dir string, n int, log hclog.Logger, edit func(
 		release(ports)
 		return nil, err
 	}
-	l, err := open(ctx, dir, log, ports)
+	l, err := open(ctx, dir, log, ports, nil)
 	if err != nil {
 		release(ports)
 	}
@@ -60,10 +62,15 @@ func Create(ctx context.Context, dir string, n int, log hclog.Logger, edit func(
 
 // Open starts all the validators of the cluster in dir. log may be nil.
 func Open(ctx context.Context, dir string, log hclog.Logger) (*Net, error) {
-	return open(ctx, dir, log, nil)
+	return open(ctx, dir, log, nil, nil)
 }
 
-func open(ctx context.Context, dir string, log hclog.Logger, ports []portPair) (*Net, error) {
+// OpenWith is [Open], with [Net.Adjust] set from the first start.
+func OpenWith(ctx context.Context, dir string, log hclog.Logger, adjust func(*hotgraph.Config) error) (*Net, error) {
+	return open(ctx, dir, log, nil, adjust)
+}
+
+func open(ctx context.Context, dir string, log hclog.Logger, ports []portPair, adjust func(*hotgraph.Config) error) (*Net, error) {
 	cluster, err := client.LoadCluster(filepath.Join(dir, home.ClusterFile))
 	if err != nil {
 		return nil, err
@@ -75,7 +82,7 @@ func open(ctx context.Context, dir string, log hclog.Logger, ports []portPair) (
 	if log == nil {
 		log = hclog.NewNullLogger()
 	}
-	l := &Net{Dir: dir, Cluster: cluster, Admin: admin, Nodes: make([]*hotgraph.Node, len(cluster.Validators)), log: log, ports: ports}
+	l := &Net{Dir: dir, Cluster: cluster, Admin: admin, Nodes: make([]*hotgraph.Node, len(cluster.Validators)), log: log, Adjust: adjust, ports: ports}
 	for i := range l.Nodes {
 		if err := l.Start(ctx, i); err != nil {
 			return nil, errors.Join(err, l.Close())
@@ -94,7 +101,13 @@ func (l *Net) Start(ctx context.Context, i int) (err error) {
 	if l.ports != nil {
 		config.PeerListener, config.ClientListener = l.ports[i].peer.Lend(), l.ports[i].client.Lend()
 	}
-	if l.Nodes[i], err = hotgraph.Open(ctx, config); err != nil {
+	if l.Adjust != nil {
+		err = l.Adjust(&config)
+	}
+	if err == nil {
+		l.Nodes[i], err = hotgraph.Open(ctx, config)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

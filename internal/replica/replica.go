@@ -42,6 +42,7 @@ type Replica struct {
 	memory    memory
 	evidence  []*equivocation.Evidence // of all epochs
 	halt      *Halt
+	timeouts  uint64
 
 	// The log's last block. It is the tree's, except while the log has yet to reach the epoch's start.
 	logged   uint64

@@ -8,6 +8,9 @@ type Status struct {
 	Holds    []equivocation.Hold
 	Evidence []*equivocation.Evidence // of all epochs
 	Halt     *Halt
+	// Timeouts counts those sent since the start, and Batches those that are pending.
+	Timeouts uint64
+	Batches  int
 }
 
 // Position is the part of a [Status] that can be compared.
@@ -36,7 +39,7 @@ func (r *Replica) Status() Status {
 			Final: r.logged, Tip: max(r.logged, r.applier.HighCommit().Height), Attested: r.attester.height, Snapshot: r.snapshots.height(),
 			Behind: r.behind(), Fetching: r.transfer != nil, Signing: r.signs(), Lost: r.memory.lost && r.Votes(), Idle: r.timer.Started().IsZero(),
 		},
-		r.holds.List(), r.evidence, r.halt,
+		r.holds.List(), r.evidence, r.halt, r.timeouts, len(r.pool.held),
 	}
 }
 

@@ -173,6 +173,7 @@ func (r *Replica) timeOut() bool {
 	if err != nil {
 		return false
 	}
+	r.timeouts++
 	r.broadcast(qc.Timeout, timeout)
 	// The leader may have lacked our batches, or we may be wrong about who leads.
 	r.announce(Everyone, func(*pooled) bool { return true })

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
@@ -111,6 +112,9 @@ func (s *Server) Serve() error {
 	}
 	return nil
 }
+
+// Drain takes no more calls, and waits until those in flight are answered or ctx ends.
+func (s *Server) Drain(ctx context.Context) { _ = s.http.Shutdown(ctx) }
 
 // Close closes the listener and every connection.
 func (s *Server) Close() {

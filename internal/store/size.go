@@ -1,0 +1,39 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// Size returns the bytes of the files in the data folder, and of the last snapshot that is kept. It waits for no write.
+func (s *Store) Size() (all, snapshot int64) {
+	var newest string
+	if kept := s.last.Load().snapshots(); len(kept) > 0 {
+		newest = snapshotName(kept[len(kept)-1])
+	}
+	entries, _ := os.ReadDir(s.files.folder) // what cannot be read, or has just gone, counts for nothing
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			if all += info.Size(); entry.Name() == newest {
+				snapshot = info.Size()
+			}
+		}
+	}
+	return all, snapshot
+}
+
+// CheckFree returns an error, which wraps [ErrLocked], only if a validator is running on the data in this folder.
+func CheckFree(dir string) error {
+	path := filepath.Join(dir, DataFolder, databaseFile)
+	db, err := openBolt(path, bolt.Options{ReadOnly: true})
+	if errors.Is(err, ErrLocked) {
+		return inFile(path, err)
+	}
+	if err == nil {
+		db.Close()
+	}
+	return nil
+}
