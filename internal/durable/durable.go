@@ -33,3 +33,18 @@ func Sync(path string) error {
 	}
 	return errors.Join(file.Sync(), file.Close())
 }
+
+// MakeFolder is [os.MkdirAll], made durable.
+func MakeFolder(folder string) error {
+	parent := filepath.Dir(folder)
+	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) || parent == folder {
+		return err
+	}
+	if err := MakeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return Sync(parent)
+}

@@ -13,20 +13,24 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hotgraph/hotgraph/consensus"
+	"github.com/hotgraph/hotgraph/internal/boltfile"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
+
+// The size of a page and of its header, and where a meta page has the number of its transaction.
+const pageSize, headerSize, metaTransaction = boltfile.PageSize, 16, 64
 
 // filled returns a model, the path of a closed file that agrees with it, and that file's pages.
 func filled(t testing.TB, transactions int) (*model, string, []byte) {
 	m, s := newModel(7), fresh(t)
 	m.write(t, s, transactions)
+	var size int64
+	must(t, s.db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
 	must(t, s.Close())
 	data, err := os.ReadFile(s.path)
 	must(t, err)
-	meta, err := newestMeta(bytes.NewReader(data))
-	must(t, err)
-	data = data[:native.Uint64(meta[metaPages:])*pageSize]
+	data = data[:size]
 	must(t, os.WriteFile(s.path, data, 0o600))
 	return m, s.path, data
 }

@@ -122,14 +122,14 @@ func TestInterruptedFirstStart(t *testing.T) {
 	m := parseMark(first)
 	half := slices.Concat(first[:slotSize], slot{m.id, cluster, firstTransaction - 1}.encode())
 	whole := slices.Concat(slot{m.id, cluster, firstTransaction}.encode(), half[slotSize:])
-	folder := func(data string) { must(t, makeFolder(data)) }
+	folder := func(data string) { must(t, os.MkdirAll(data, 0o700)) }
 	draft := func(data string) {
 		folder(data)
 		must(t, os.WriteFile(filepath.Join(data, draftPrefix+"1"), []byte("half a page"), 0o600))
 	}
 	linked := func(data string) {
 		draft(data)
-		must(t, create(filepath.Join(data, databaseFile), cluster, m.firstHead(cluster)))
+		must(t, database.Create(filepath.Join(data, databaseFile), draftPrefix, firstRecords(cluster, m.firstHead(cluster), nil)))
 	}
 	steps := []func(string){func(string) {}, folder, draft}
 	marks := [][]byte{first, first, first}

@@ -9,10 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"time"
-
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/hotgraph/hotgraph/internal/durable"
 	"github.com/hotgraph/hotgraph/qc"
@@ -21,11 +17,7 @@ import (
 // DataFolder is the folder, in a validator's own, that holds all its state but the mark.
 const DataFolder = "data"
 
-const (
-	databaseFile = "state.db"
-	// lockWait lets a process that is exiting release the file.
-	lockWait = 250 * time.Millisecond
-)
+const databaseFile = "state.db"
 
 // Open opens the state in a validator's folder, and first creates it if there is none. If the
 // state may lack something that the key has signed, it is marked as lost: see [Store.LostBecause].
@@ -35,7 +27,7 @@ func Open(dir string, cluster qc.Hash) (*Store, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		m, err := readMark(markPath)
 		if err == nil {
-			err = create(path, cluster, m.firstHead(cluster))
+			err = database.Create(path, draftPrefix, firstRecords(cluster, m.firstHead(cluster), nil))
 		}
 		if err != nil {
 			return nil, inFile(path, fmt.Errorf("cannot create it: %w", err))
@@ -75,7 +67,7 @@ func (s *Store) start(cluster qc.Hash, markPath string) error {
 
 // load opens a file that exists, and writes nothing.
 func load(path string, readOnly bool) (*Store, error) {
-	db, err := openFile(path, readOnly)
+	db, err := database.Open(path, readOnly, firstMapping())
 	if err != nil {
 		return nil, inFile(path, err)
 	}
@@ -102,57 +94,10 @@ func load(path string, readOnly bool) (*Store, error) {
 	return s, nil
 }
 
-func openFile(path string, readOnly bool) (*bolt.DB, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	case info.Size() < 4*pageSize: // bbolt would take an empty file for a new one
-		return nil, damaged("it is cut short at %d bytes", info.Size())
-	}
-	if err := inspect(path); err != nil {
-		return nil, err
-	}
-	// The free list is written with each transaction. Without it bbolt rebuilds the list
-	// on a goroutine of its own, where a panic over a bad page cannot be caught.
-	options := bolt.Options{FreelistType: bolt.FreelistMapType, ReadOnly: readOnly}
+// firstMapping is large, since mapping anew waits for all readers, such as a backup. On Windows the mapping would size the file.
+func firstMapping() int {
 	if bits.UintSize == 64 && runtime.GOOS != "windows" {
-		// Mapping anew waits for all readers, such as a backup. On Windows the mapping would size the file.
-		options.InitialMmapSize = min(16<<30, math.MaxInt)
+		return min(16<<30, math.MaxInt)
 	}
-	return openBolt(path, options)
-}
-
-// inspect checks the file's pages. Opened for reading, bbolt follows none of them, and its lock keeps writers out.
-func inspect(path string) error {
-	var file *os.File
-	db, err := openBolt(path, bolt.Options{ReadOnly: true, OpenFile: func(name string, flag int, mode fs.FileMode) (_ *os.File, err error) {
-		file, err = os.OpenFile(name, flag, mode)
-		return file, err
-	}})
-	if err != nil {
-		return err
-	}
-	info, err := file.Stat()
-	if err == nil {
-		err = checkPages(file, info.Size())
-	}
-	return errors.Join(err, db.Close())
-}
-
-func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
-	options.Timeout, options.PageSize = lockWait, pageSize
-	err = guard(func() error {
-		db, err = bolt.Open(path, 0o600, &options)
-		return err
-	})
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("%w: stop that one, or give this validator its own data folder", ErrLocked)
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
-		return nil, damaged("neither meta page is valid (%v)", err)
-	}
-	return db, err
+	return 0
 }

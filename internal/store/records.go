@@ -12,6 +12,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/boltfile"
 	"github.com/hotgraph/hotgraph/internal/pack"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
@@ -100,7 +101,7 @@ const (
 	sumSize  = crc32.Size
 	// A record above largeRecord gets a bucket, and so pages, of its own. In a shared
 	// leaf it would be written again with each of its next few neighbours.
-	largeRecord = pageSize / 2
+	largeRecord = boltfile.PageSize / 2
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

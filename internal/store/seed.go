@@ -50,7 +50,7 @@ func Seed(dir string, first *chain.Handover, state io.WriterTo) error {
 			h.Lost = "the data was made anew, though " + MarkFile + " says that this key has been used in this cluster"
 		}
 		path := filepath.Join(scratch, databaseFile)
-		if err = initialise(path, cluster, h, first); err == nil && h.Lost == "" {
+		if err = database.Initialise(path, firstRecords(cluster, h, first)); err == nil && h.Lost == "" {
 			err = replaceMark(dir, slot{id: h.ID, cluster: cluster})
 		}
 		return []string{path, f.path(kept)}, err
@@ -119,7 +119,7 @@ func assemble(dir string, build func(scratch string) (paths []string, err error)
 		defer func() { _ = os.Remove(folder) }() // succeeds only if nothing came of it
 	}
 	// The scratch folder is inside the data folder, which may be a file system of its own.
-	if err := errors.Join(makeFolder(folder), removeDrafts(folder)); err != nil {
+	if err := errors.Join(durable.MakeFolder(folder), removeDrafts(folder)); err != nil {
 		return err
 	}
 	scratch, err := os.MkdirTemp(folder, draftPrefix)

@@ -1,11 +1,8 @@
 package store
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
-
-	bolt "go.etcd.io/bbolt"
 )
 
 // Size returns the bytes of the files in the data folder, and of the last snapshot that is kept. It waits for no write.
@@ -28,12 +25,5 @@ func (s *Store) Size() (all, snapshot int64) {
 // CheckFree returns an error, which wraps [ErrLocked], only if a validator is running on the data in this folder.
 func CheckFree(dir string) error {
 	path := filepath.Join(dir, DataFolder, databaseFile)
-	db, err := openBolt(path, bolt.Options{ReadOnly: true})
-	if errors.Is(err, ErrLocked) {
-		return inFile(path, err)
-	}
-	if err == nil {
-		db.Close()
-	}
-	return nil
+	return inFile(path, database.CheckFree(path))
 }

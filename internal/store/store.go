@@ -8,6 +8,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/hotgraph/hotgraph/internal/boltfile"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -16,7 +17,7 @@ import (
 type Store struct {
 	path    string
 	cluster qc.Hash
-	db      *bolt.DB
+	db      *boltfile.File
 	files   files
 	// committed is the last transaction that is known to be durable.
 	committed atomic.Uint64
@@ -33,10 +34,6 @@ type Store struct {
 	// failed is the first error of a commit. After a failed sync nobody knows what the disk holds.
 	failed error
 	mark   *markWriter // nil unless Open made the store
-
-	beginning sync.Mutex
-	// stuck is set if bbolt panicked on its meta pages, which leaves its locks held.
-	stuck error
 }
 
 // Cluster returns the id of the cluster that the data belongs to.
@@ -56,16 +53,7 @@ func (s *Store) Close() error {
 	if s.mark != nil {
 		err, s.mark = s.mark.close(), nil
 	}
-	return errors.Join(err, s.closeDatabase())
-}
-
-func (s *Store) closeDatabase() error {
-	s.beginning.Lock()
-	defer s.beginning.Unlock()
-	if s.stuck != nil {
-		return inFile(s.path, s.stuck)
-	}
-	return inFile(s.path, s.db.Close())
+	return errors.Join(err, inFile(s.path, s.db.Close()))
 }
 
 func (s *Store) view(f func(records) error) error {
@@ -90,7 +78,7 @@ func (s *Store) update(f func(records, *head) error) error {
 		if err := r.putHead(h); err != nil {
 			return err
 		}
-		if err = guard(tx.Commit); err == nil && s.mark != nil {
+		if err = s.db.Commit(tx); err == nil && s.mark != nil {
 			err = s.mark.note(h.Transaction)
 		}
 		if err != nil {
@@ -106,12 +94,7 @@ func (s *Store) update(f func(records, *head) error) error {
 
 func (s *Store) transact(writable bool, f func(*bolt.Tx, records) error) error {
 	committed := s.committed.Load()
-	tx, err := s.begin(writable)
-	if err != nil {
-		return inFile(s.path, err)
-	}
-	return inFile(s.path, guard(func() error {
-		defer func() { _ = tx.Rollback() }() // fails only if the transaction is over
+	return inFile(s.path, s.db.Transact(writable, func(tx *bolt.Tx) error {
 		r, err := openRecords(tx)
 		if err != nil {
 			return err
@@ -121,20 +104,4 @@ func (s *Store) transact(writable bool, f func(*bolt.Tx, records) error) error {
 		}
 		return f(tx, r)
 	}))
-}
-
-func (s *Store) begin(writable bool) (tx *bolt.Tx, err error) {
-	s.beginning.Lock()
-	defer s.beginning.Unlock()
-	if s.stuck != nil {
-		return nil, s.stuck
-	}
-	err = guard(func() error {
-		tx, err = s.db.Begin(writable)
-		return err
-	})
-	if errors.Is(err, ErrDamaged) {
-		s.stuck = err
-	}
-	return tx, err
 }

@@ -1,4 +1,4 @@
-package store
+package boltfile
 
 import (
 	"bytes"
@@ -7,9 +7,11 @@ import (
 	"io"
 )
 
+// PageSize is that of every file, whatever the machine's.
+const PageSize = 4096
+
 // The layout of version 2 of bbolt's file, whose numbers are in the machine's byte order.
 const (
-	pageSize     = 4096
 	headerSize   = 16 // of a page: id, kind, count, and how many more pages it runs over
 	elementSize  = 16
 	bucketHeader = 16 // the root page, or 0 if the only leaf follows; and a sequence number
@@ -32,16 +34,16 @@ var native = binary.NativeEndian
 // that every page is either free or used once. bbolt relies on all of that: it falls back
 // to the older meta page in silence, recurses for ever on a loop, and overwrites whatever
 // its free list names. Of a large record only the first page is read.
-func checkPages(file io.ReaderAt, size int64) error {
-	meta, err := newestMeta(file)
+func (k Kind) checkPages(file io.ReaderAt, size int64) error {
+	meta, err := k.newestMeta(file)
 	if err != nil {
 		return err
 	}
 	pages := native.Uint64(meta[metaPages:])
-	if pages > uint64(size/pageSize) {
-		return damaged("it is cut short at %d of %d pages", size/pageSize, pages)
+	if pages > uint64(size/PageSize) {
+		return k.Damaged("it is cut short at %d of %d pages", size/PageSize, pages)
 	}
-	c := pageChecker{file: file, pages: pages, claimed: make([]byte, pages/8+1)}
+	c := pageChecker{Kind: k, file: file, pages: pages, claimed: make([]byte, pages/8+1)}
 	if err := c.claim(0, 2); err != nil {
 		return err
 	}
@@ -52,21 +54,21 @@ func checkPages(file io.ReaderAt, size int64) error {
 		return err
 	}
 	if c.count != pages {
-		return damaged("%d pages are neither used nor free", pages-c.count)
+		return k.Damaged("%d pages are neither used nor free", pages-c.count)
 	}
 	return nil
 }
 
-func newestMeta(file io.ReaderAt) (newest []byte, err error) {
+func (k Kind) newestMeta(file io.ReaderAt) (newest []byte, err error) {
 	for id := range int64(2) {
 		meta := make([]byte, metaSum+8)
-		if _, err := file.ReadAt(meta, id*pageSize); err != nil {
+		if _, err := file.ReadAt(meta, id*PageSize); err != nil {
 			return nil, err
 		}
 		sum := fnv.New64a()
 		sum.Write(meta[headerSize:metaSum])
 		if sum.Sum64() != native.Uint64(meta[metaSum:]) {
-			return nil, damaged("meta page %d fails its checksum", id)
+			return nil, k.Damaged("meta page %d fails its checksum", id)
 		}
 		if newest == nil || native.Uint64(meta[metaTransaction:]) > native.Uint64(newest[metaTransaction:]) {
 			newest = meta
@@ -76,6 +78,7 @@ func newestMeta(file io.ReaderAt) (newest []byte, err error) {
 }
 
 type pageChecker struct {
+	Kind
 	file    io.ReaderAt
 	pages   uint64
 	claimed []byte // a bit for each page
@@ -90,17 +93,18 @@ type page struct {
 	size uint64
 }
 
-func (p *page) kind() uint16     { return native.Uint16(p.data[8:]) }
-func (p *page) count() uint64    { return uint64(native.Uint16(p.data[10:])) }
-func (p *page) malformed() error { return damaged("page %d is malformed", p.id) }
+func (p *page) kind() uint16  { return native.Uint16(p.data[8:]) }
+func (p *page) count() uint64 { return uint64(native.Uint16(p.data[10:])) }
+
+func (c *pageChecker) malformed(p *page) error { return c.Damaged("page %d is malformed", p.id) }
 
 func (c *pageChecker) claim(first, count uint64) error {
 	if first >= c.pages || count > c.pages-first {
-		return damaged("page %d lies or runs beyond the last", first)
+		return c.Damaged("page %d lies or runs beyond the last", first)
 	}
 	for id := first; id < first+count; id++ {
 		if c.claimed[id/8]&(1<<(id%8)) != 0 {
-			return damaged("page %d is listed twice", id)
+			return c.Damaged("page %d is listed twice", id)
 		}
 		c.claimed[id/8] |= 1 << (id % 8)
 	}
@@ -114,17 +118,17 @@ func (c *pageChecker) open(id uint64, depth int) (*page, error) {
 		return nil, err
 	}
 	if c.buffers[depth] == nil {
-		c.buffers[depth] = make([]byte, pageSize)
+		c.buffers[depth] = make([]byte, PageSize)
 	}
 	p := &page{id: id, data: c.buffers[depth]}
-	if _, err := c.file.ReadAt(p.data, int64(id*pageSize)); err != nil {
+	if _, err := c.file.ReadAt(p.data, int64(id*PageSize)); err != nil {
 		return nil, err
 	}
 	if native.Uint64(p.data) != id {
-		return nil, p.malformed()
+		return nil, c.malformed(p)
 	}
 	more := uint64(native.Uint32(p.data[12:]))
-	p.size = (1 + more) * pageSize
+	p.size = (1 + more) * PageSize
 	if more == 0 {
 		return p, nil
 	}
@@ -134,13 +138,13 @@ func (c *pageChecker) open(id uint64, depth int) (*page, error) {
 // read returns length bytes of p.
 func (c *pageChecker) read(p *page, from, length uint64) ([]byte, error) {
 	if from > p.size || length > p.size-from {
-		return nil, p.malformed()
+		return nil, c.malformed(p)
 	}
 	if from+length <= uint64(len(p.data)) {
 		return p.data[from : from+length], nil
 	}
 	data := make([]byte, length)
-	_, err := c.file.ReadAt(data, int64(p.id*pageSize+from))
+	_, err := c.file.ReadAt(data, int64(p.id*PageSize+from))
 	return data, err
 }
 
@@ -154,7 +158,7 @@ func (c *pageChecker) freelist(id uint64) error {
 		from, count = from+8, native.Uint64(p.data[from:])
 	}
 	if p.kind() != freelistPage || count > c.pages {
-		return p.malformed()
+		return c.malformed(p)
 	}
 	ids, err := c.read(p, from, 8*count)
 	for ; err == nil && len(ids) > 0; ids = ids[8:] {
@@ -166,14 +170,14 @@ func (c *pageChecker) freelist(id uint64) error {
 // tree checks the pages from id down. Their keys start with first and stay below limit, where those are not nil.
 func (c *pageChecker) tree(id uint64, first, limit []byte, depth int) error {
 	if depth >= maxDepth {
-		return damaged("page %d is nested too deeply", id)
+		return c.Damaged("page %d is nested too deeply", id)
 	}
 	p, err := c.open(id, depth)
 	if err != nil {
 		return err
 	}
 	if p.count() == 0 {
-		return p.malformed()
+		return c.malformed(p)
 	}
 	return c.node(p, first, limit, depth)
 }
@@ -181,7 +185,7 @@ func (c *pageChecker) tree(id uint64, first, limit []byte, depth int) error {
 // node goes through a page's elements from the last, so that each key is the limit of the one before.
 func (c *pageChecker) node(p *page, first, limit []byte, depth int) error {
 	if p.kind() != branchPage && p.kind() != leafPage {
-		return p.malformed()
+		return c.malformed(p)
 	}
 	table, err := c.read(p, headerSize, p.count()*elementSize)
 	if err != nil {
@@ -192,14 +196,14 @@ func (c *pageChecker) node(p *page, first, limit []byte, depth int) error {
 		e := p.element(table, i-1)
 		// Keys and values follow the table without a gap.
 		if stop := e.at + e.keySize + e.valueSize; stop > end || stop < end && i < p.count() {
-			return p.malformed()
+			return c.malformed(p)
 		}
 		key, err := c.read(p, e.at, e.keySize)
 		if err != nil {
 			return err
 		}
 		if len(key) == 0 || limit != nil && bytes.Compare(key, limit) >= 0 {
-			return damaged("the keys of page %d are out of order", p.id)
+			return c.Damaged("the keys of page %d are out of order", p.id)
 		}
 		if p.kind() == branchPage {
 			err = c.tree(e.child, key, limit, depth+1)
@@ -212,7 +216,7 @@ func (c *pageChecker) node(p *page, first, limit []byte, depth int) error {
 		end, limit = e.at, key
 	}
 	if end != headerSize+uint64(len(table)) || first != nil && !bytes.Equal(first, limit) {
-		return p.malformed()
+		return c.malformed(p)
 	}
 	return nil
 }
@@ -234,8 +238,8 @@ func (p *page) element(table []byte, i uint64) element {
 }
 
 func (c *pageChecker) bucket(p *page, e element, depth int) error {
-	if e.valueSize < bucketHeader || e.valueSize > pageSize {
-		return p.malformed()
+	if e.valueSize < bucketHeader || e.valueSize > PageSize {
+		return c.malformed(p)
 	}
 	value, err := c.read(p, e.at+e.keySize, e.valueSize)
 	if err != nil {
@@ -246,7 +250,7 @@ func (c *pageChecker) bucket(p *page, e element, depth int) error {
 	}
 	inline := &page{id: p.id, data: value[bucketHeader:], size: e.valueSize - bucketHeader}
 	if inline.size < headerSize || inline.kind() != leafPage {
-		return p.malformed()
+		return c.malformed(p)
 	}
 	return c.node(inline, nil, nil, depth)
 }
