@@ -18,8 +18,8 @@ func (r *Request) signed(cluster qc.Hash) bool {
 
 // allSigned checks all of a batch's requests together, at about half the cost of each.
 func (b *Batch) allSigned(cluster qc.Hash) bool {
-	if len(b.Requests) == 1 {
-		return b.Requests[0].signed(cluster)
+	if len(b.Requests) <= 1 {
+		return len(b.Requests) == 0 || b.Requests[0].signed(cluster)
 	}
 	all := ed25519.NewBatchVerifierWithCapacity(len(b.Requests))
 	all.ForceNoPublicKeyExpansion()
