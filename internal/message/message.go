@@ -64,6 +64,8 @@ type Witness struct {
 	Ask   uint64 // from the [Status] that it answers
 	// View is the sender's. It is zero if the sender cannot vouch that the cluster has not gone further.
 	View uint64
+	// Barred is the last view in which the sender may itself have signed and forgotten.
+	Barred uint64
 	// Last is the receiver's latest vote or timeout, or nil.
 	Last *qc.Share
 }

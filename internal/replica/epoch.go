@@ -8,6 +8,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/pacemaker"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -75,6 +76,19 @@ func (r *Replica) begin(epoch *Epoch, saved *consensus.State) {
 	r.snapshots.begin(set)
 }
 
+// mayClose reports whether a block could close the epoch. Such a block is stored before the ledger runs it: our closing
+// attestation may complete a handover, which peers get at once. From then on we must keep the block, and vote no more.
+func mayClose(f Final) bool {
+	for _, batch := range f.Batches {
+		for _, request := range batch.Requests {
+			if slices.ContainsFunc(request.Ops, membership.Writes) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // noteClosing holds what the ledger says of an epoch's end against what the validators have attested.
 func (r *Replica) noteClosing(a Applied) {
 	lineage := r.epoch.Lineage
@@ -104,7 +118,6 @@ func (r *Replica) closeEpoch() {
 		share := r.Seat.attest(statement)
 		r.closings.Add(share)
 		r.broadcast(qc.Closing, share)
-		r.fx.Sync = true // so that after a restart we know that the epoch is over, and vote in it no more
 	}
 	if c := r.closings.Certify(statement); c != nil {
 		if r.enter(&chain.Handover{Next: r.closing, Signers: chain.Hex(c.Signers), Signature: c.Signature}) != nil {

@@ -41,6 +41,7 @@ func (r *Replica) finalise() bool {
 	for _, final := range finals {
 		r.noteErrand(final)
 		r.hand(final)
+		r.fx.Sync = r.fx.Sync || mayClose(final)
 	}
 	r.fetcher.progress()
 	r.sweep()

@@ -41,7 +41,7 @@ func (r *Replica) asking() uint64 {
 // noteSigned takes verified word of who voted or timed out in a view.
 func (r *Replica) noteSigned(ours bool, view uint64) {
 	if ours && r.config.Nonce != 0 && !r.memory.lost && view > r.remembered() {
-		r.memory.lost, r.errand = true, errand{}
+		r.memory.lost, r.errand, r.told = true, errand{}, nil
 		r.save(Lost(true))
 		r.fx.Sync = true
 	}
@@ -67,7 +67,7 @@ func (r *Replica) testify(to int, ask uint64) {
 	m := &message.Witness{Epoch: r.Set.Epoch, Ask: ask, Last: r.peers[to].last}
 	// The asker may have moved on to the next epoch with our closing attestation, and signed there.
 	if !r.memory.lost && r.closing == nil {
-		m.View = r.core.View()
+		m.View, m.Barred = r.core.View(), r.core.State().Barred
 	}
 	r.sendEarly(to, m)
 }
@@ -91,27 +91,35 @@ func (r *Replica) onWitness(from int, m *message.Witness) error {
 	}
 	r.memory.checked = r.memory.checked || witnesses >= r.Set.Quorum()
 	// Where none may lie, every certificate has the witness's signature, so we were at most one view ahead of it.
-	if r.memory.lost && r.Set.Faulty() == 0 && m.View > 0 {
-		r.resumeAfter(m.View + 1)
+	if r.memory.lost && r.Set.Faulty() == 0 && m.View > 0 && r.told == nil {
+		r.told = m
 	}
 	return nil
 }
 
-// regainMemory lets a validator that has forgotten what it signed sign again, once the others
-// have certified a block that it caused. That block's view is as high as any that it signed in.
+// regainMemory lets a validator that has forgotten what it signed sign again, in later views.
 func (r *Replica) regainMemory() bool {
-	view := r.errand.view
-	if !r.memory.lost || !r.Votes() || view == 0 || r.core.State().HighQC.View < view {
+	if !r.memory.lost || !r.Votes() || r.closing != nil {
 		return false
 	}
-	r.resumeAfter(view)
-	return true
+	view, known := r.lastForgotten()
+	if known {
+		r.core.Bar(view)
+		r.memory.lost = false
+		r.save(Lost(false)) // in the flush that saves the bar
+	}
+	return known
 }
 
-func (r *Replica) resumeAfter(view uint64) {
-	r.core.Bar(view)
-	r.memory.lost = false
-	r.save(Lost(false)) // in the flush that saves the bar
+// lastForgotten returns a view as high as any that we have signed in, once we know one and have caught up with it.
+// By then our ledger has run any block whose closing we may have attested, and we can be a witness for the next who forgets.
+func (r *Replica) lastForgotten() (view uint64, known bool) {
+	if m := r.told; m != nil {
+		return max(m.View, m.Barred) + 1, r.view >= m.View && !r.lacksState() && r.applied >= r.applier.HighCommit().Height
+	}
+	// The others have certified a block that we caused, without us.
+	e := r.errand
+	return e.view, e.view > 0 && r.core.State().HighQC.View >= e.view && r.applied >= e.height
 }
 
 func (r *Replica) joining() bool {

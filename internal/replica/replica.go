@@ -73,6 +73,7 @@ type inEpoch struct {
 	backfill backfill
 	attester attester
 	errand   errand
+	told     *message.Witness // the first sound one since we knew our memory lost, where no validator may lie
 	peers    []peer
 
 	view       uint64 // that the timer and the detector are in

@@ -34,7 +34,7 @@ func (s *snapshots) height() uint64 {
 	return s.kept[len(s.kept)-1].Height
 }
 
-// Snapshotted says that the ledger's snapshot of an applied height is on the disk.
+// Snapshotted says that one of the ledger's snapshots is on the disk.
 func (r *Replica) Snapshotted(now time.Time, snapshot Snapshot) {
 	r.now = now
 	if s := &r.snapshots; snapshot.Height > s.height() {
@@ -47,8 +47,9 @@ func (r *Replica) statementOf(snapshot Snapshot) qc.Statement {
 }
 
 // ofThisEpoch is false also for the snapshot of a closing block, which holds the next epoch's state.
+// Only the ledger's word tells such a block, and the snapshot may be on the disk before that comes.
 func (r *Replica) ofThisEpoch(snapshot Snapshot) bool {
-	return snapshot.Height >= r.Set.Height && (r.closing == nil || snapshot.Height < r.closing.Start.Height)
+	return snapshot.Height >= r.Set.Height && snapshot.Height <= r.applied && (r.closing == nil || snapshot.Height < r.closing.Start.Height)
 }
 
 // attestSnapshots tells everyone what we hold, and keeps what a quorum holds.

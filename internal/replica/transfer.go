@@ -150,6 +150,7 @@ func (r *Replica) onChunk(from int, m *message.Chunk) error {
 func (r *Replica) Restored(now time.Time, restored Restored) {
 	r.noteApplied(now, restored.Applied)
 	r.keep(restored.Snapshot)
+	r.fx.Sync = true // until then its file is a mere candidate, which the ledger's next snapshots would push out
 	r.transfer, r.backfill, r.fetcher = nil, backfill{}, fetcher{}
 	r.logged, r.tip, r.loggedAt = restored.Block.Height, restored.Block.Hash, now
 	if r.logged <= r.tree.Final().Height {
