@@ -26,6 +26,9 @@ type simReport struct {
 	Commits       int      `json:"commits"`
 	Receipts      int      `json:"receipts"`
 	Equivocations int      `json:"equivocations"`
+	Snapshots     int      `json:"snapshots_installed"`
+	Epochs        int      `json:"epochs_closed"`
+	DisksLost     int      `json:"disks_lost"`
 	Violations    int      `json:"violations"`
 	Seconds       float64  `json:"seconds"` // of the runs, without the hunt
 	Mutants       int      `json:"mutants"`
@@ -44,6 +47,7 @@ func (r *simReport) text() string {
 	fmt.Fprintf(&b, "sim (first seed: %d, %.1f s)\n", r.FirstSeed, r.Seconds)
 	fmt.Fprintf(&b, "  runs           %d (%d on real BLS)\n", r.Runs, r.RealBLSRuns)
 	fmt.Fprintf(&b, "  commits        %d\n  receipts       %d\n", r.Commits, r.Receipts)
+	fmt.Fprintf(&b, "  snapshots      %d installed\n  epochs         %d closed\n  disks          %d lost\n", r.Snapshots, r.Epochs, r.DisksLost)
 	fmt.Fprintf(&b, "  equivocations  %d\n  violations     %d\n", r.Equivocations, r.Violations)
 	if r.Mutants > 0 {
 		fmt.Fprintf(&b, "  mutants        %d of %d caught\n", r.MutantsCaught, r.Mutants)
@@ -147,6 +151,9 @@ func (c *campaign) record(run sim.Report, err error) {
 	r.Commits += run.Commits
 	r.Receipts += run.Receipts
 	r.Equivocations += run.Equivocations
+	r.Snapshots += run.Snapshots
+	r.Epochs += run.Epochs
+	r.DisksLost += run.DisksLost
 	if run.RealBLS {
 		r.RealBLSRuns++
 	}

@@ -14,22 +14,25 @@ import (
 )
 
 func TestSimAddsUpConsecutiveSeeds(t *testing.T) {
-	var commits, equivocations int
-	for seed := range uint64(6) {
+	var commits, equivocations, snapshots, epochs, disks int
+	for seed := range uint64(20) {
 		run, err := sim.Run(40+seed, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		commits, equivocations = commits+run.Commits, equivocations+run.Equivocations
+		snapshots, epochs, disks = snapshots+run.Snapshots, epochs+run.Epochs, disks+run.DisksLost
 	}
-	result := benchJSON(t, "sim --seed 40 --runs 6 --workers 3 --mutants=false")
+	result := benchJSON(t, "sim --seed 40 --runs 20 --workers 3 --mutants=false")
 	for field, want := range map[string]int{
-		"runs": 6, "commits": commits, "equivocations": equivocations, "violations": 0, "mutants": 0, "mutants_caught": 0,
+		"runs": 20, "commits": commits, "equivocations": equivocations, "violations": 0, "mutants": 0, "mutants_caught": 0,
+		"snapshots_installed": snapshots, "epochs_closed": epochs, "disks_lost": disks,
 	} {
 		if result[field] != float64(want) {
 			t.Errorf("%s is %v, want %d", field, result[field], want)
 		}
 	}
+	requirePositive(t, result, "snapshots_installed", "epochs_closed", "disks_lost")
 }
 
 func TestSimStopsInTime(t *testing.T) {

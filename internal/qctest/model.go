@@ -3,6 +3,7 @@ package qctest
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -20,10 +21,16 @@ const (
 func Model(n int) (qc.Verifier, []qc.Signer) {
 	signers := make([]qc.Signer, n)
 	for i := range signers {
-		signers[i] = modelSigner(i)
+		signers[i] = ModelKey(i)
 	}
-	return modelVerifier(n), signers
+	return ModelOver(n, signers), slices.Clone(signers)
 }
+
+// ModelKey returns the modelled key that validator i has in every [Model].
+func ModelKey(i int) qc.Signer { return modelSigner(i) }
+
+// ModelOver returns the verifier of members with modelled keys. The first are validators, and the rest followers.
+func ModelOver(validators int, keys []qc.Signer) qc.Verifier { return &modelVerifier{validators, keys} }
 
 type modelSigner int
 
@@ -37,11 +44,16 @@ func (s modelSigner) SignIdentity(message []byte) []byte {
 
 func (s modelSigner) sign(digest uint64) uint64 { return mix(digest + mix(uint64(s))) }
 
-type modelVerifier int
+type modelVerifier struct {
+	size int
+	keys []qc.Signer
+}
 
-func (v modelVerifier) Size() int { return int(v) }
+func (v *modelVerifier) Size() int { return v.size }
 
-func (v modelVerifier) Aggregate(signatures [][]byte) ([]byte, error) {
+func (v *modelVerifier) key(member int) modelSigner { return v.keys[member].(modelSigner) }
+
+func (v *modelVerifier) Aggregate(signatures [][]byte) ([]byte, error) {
 	if len(signatures) == 0 {
 		return nil, fmt.Errorf("a sum of no signatures %w", qc.ErrInvalid)
 	}
@@ -56,21 +68,21 @@ func (v modelVerifier) Aggregate(signatures [][]byte) ([]byte, error) {
 	return encode(sum, shareSize), nil
 }
 
-func (v modelVerifier) VerifyAggregate(groups []qc.Group, signature []byte) bool {
+func (v *modelVerifier) VerifyAggregate(groups []qc.Group, signature []byte) bool {
 	rest, ok := decode(signature, shareSize)
 	for _, group := range groups {
 		ok = ok && len(group.Signers) > 0
 		d := digest(group.Message)
 		for _, signer := range group.Signers {
-			rest -= modelSigner(signer).sign(d)
+			rest -= v.key(signer).sign(d)
 		}
 	}
 	return ok && len(groups) > 0 && rest == 0
 }
 
-func (v modelVerifier) VerifyIdentity(signer int, message, signature []byte) bool {
+func (v *modelVerifier) VerifyIdentity(signer int, message, signature []byte) bool {
 	value, ok := decode(signature, identitySize)
-	return ok && value == modelSigner(signer).sign(^digest(message))
+	return ok && signer >= 0 && signer < len(v.keys) && value == v.key(signer).sign(^digest(message))
 }
 
 func encode(value uint64, size int) []byte {

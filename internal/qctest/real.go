@@ -19,10 +19,15 @@ func Real(n int) (qc.Verifier, []qc.Signer) {
 	return verifier, slices.Clone(signers)
 }
 
+// RealKey returns the key that validator i has in every [Real] set.
+func RealKey(i int) *qc.SecretKey {
+	return qc.NewSecretKey(sha256.Sum256(fmt.Appendf(nil, "test validator %d", i)))
+}
+
 func newReal(n int) (qc.Verifier, []qc.Signer) {
 	signers, public := make([]qc.Signer, n), make([]qc.PublicKey, n)
 	for i := range n {
-		key := qc.NewSecretKey(sha256.Sum256(fmt.Appendf(nil, "test validator %d", i)))
+		key := RealKey(i)
 		signers[i], public[i] = key, key.Public()
 	}
 	verifier, err := qc.NewVerifier(public)

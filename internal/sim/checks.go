@@ -9,16 +9,19 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// finalLog is the one log that all honest validators must have. The first to reach a height sets it.
+// finalLog is the one log that all honest validators must have. The first to run a height sets it.
 type finalLog struct {
 	blocks chain.Blocks
 	roots  []qc.Hash // of the history, which covers the results
 	// written is the highest block with content that anyone has applied. An embedded caller has its answer by then.
 	written uint64
+	// snapshots holds the digests by height, and lastSnapshot is the highest.
+	snapshots    map[uint64]qc.Hash
+	lastSnapshot uint64
 }
 
 // safe reports whether few enough validators are faulty for the protocol's promises to hold.
-func (w *world) safe() bool { return w.faulty.size() <= w.tolerated() }
+func (w *world) safe() bool { return within(w.operator.rosters[:1], w.faulty) }
 
 // checkFlush checks effects as the replica returns them.
 func (w *world) checkFlush(h *host, fx *replica.Effects) {
@@ -26,23 +29,34 @@ func (w *world) checkFlush(h *host, fx *replica.Effects) {
 		return
 	}
 	for _, f := range fx.Apply {
-		if h.handed++; f.Block.Height != h.handed {
-			w.violate("order", "%v applies height %d when %d is next", h, f.Block.Height, h.handed)
+		// The first block of an epoch takes the place of any void ones.
+		b, e := f.Block, w.numbered(f.Block.Epoch)
+		replaces := e != nil && b.Parent == e.set.Digest && b.Epoch > h.handed.Epoch && b.Height <= h.handed.Height && e != w.epochs[0]
+		if b.Height != h.handed.Height+1 && !replaces {
+			w.violate("order", "%v applies height %d after %d", h, b.Height, h.handed.Height)
 		}
+		h.handed = b
 		if !slices.EqualFunc(f.Block.Batches, f.Batches, func(digest qc.Hash, b *chain.Batch) bool { return b.Digest == digest }) {
 			w.violate("order", "%v applies height %d with other batches than it names", h, f.Block.Height)
 		}
 	}
 	for _, record := range fx.Save {
-		if e, ok := record.(*equivocation.Evidence); ok && (!w.faulty.has(e.Culprit()) || e.Verify(w.set) != nil) {
-			w.violate("false accusation", "%v stores %s, which is forged or against an honest validator", h, describe(e))
+		switch record := record.(type) {
+		case *equivocation.Evidence:
+			if e := w.numbered(record.A.Epoch); e == nil || !e.faulty.has(record.Culprit()) || record.Verify(e.set) != nil {
+				w.violate("false accusation", "%v stores %s, which is forged or against an honest validator", h, describe(record))
+			}
+		case replica.Lost:
+			if bool(record) && !w.amnesiacs.has(h.id) {
+				w.violate("false accusation", "%v believes that its sound disk has gone back", h)
+			}
 		}
 	}
 	for _, e := range fx.Early {
-		w.checkMessage(h, e.Message)
+		w.checkMessage(h, h.epoch, e.Message)
 	}
 	status := h.replica.Status()
-	if len(fx.Save)+len(h.toApply) > 0 || h.writing || !status.Idle || status.Behind {
+	if len(fx.Save)+len(h.jobs) > 0 || h.captured != nil || h.writing || !status.Idle || status.Behind && h.session.Self >= 0 {
 		w.busy(w.now)
 	}
 	if status.Halt != nil && w.safe() {
@@ -60,30 +74,43 @@ func (w *world) checkFlush(h *host, fx *replica.Effects) {
 func (w *world) checkFootprint(h *host) {
 	const sharesEach, batchesEach, certificates, blocks = 320, 2048, 700, 1100
 	got := h.replica.Footprint()
-	if got.Shares > sharesEach*w.size || got.Batches > batchesEach*w.size || got.Certificates > certificates ||
+	if got.Shares > sharesEach*h.epoch.size() || got.Batches > batchesEach*len(h.epoch.ids) || got.Certificates > certificates ||
 		got.Blocks > blocks || got.Fetches > certificates+batchesEach {
 		w.violate("footprint", "%v holds %+v", h, got)
 	}
 }
 
 // checkReleased checks effects once the disk lets them go.
-func (w *world) checkReleased(h *host, fx *replica.Effects) {
+func (w *world) checkReleased(h *host, o *owed) {
 	if !h.honest {
 		return
 	}
-	for _, e := range fx.Send {
-		w.checkMessage(h, e.Message)
+	for _, e := range o.Send {
+		w.checkMessage(h, o.epoch, e.Message)
 	}
-	for _, record := range fx.Save {
-		if f, ok := record.(replica.Finalise); ok && w.safe() {
-			w.checkFinal(h, f)
+	if !w.safe() {
+		return
+	}
+	for _, record := range o.Save {
+		switch record := record.(type) {
+		case replica.Finalise:
+			w.checkFinal(h, record)
+		case replica.Snapshot:
+			w.checkKept(h, record)
 		}
 	}
 }
 
 func (w *world) checkFinal(h *host, f replica.Finalise) {
 	last := f.Blocks[len(f.Blocks)-1]
-	if signers := w.backers(last.Statement(qc.CommitVote)); signers.size() < w.quorum() {
+	if f.Commit == nil { // of a closed epoch, which some honest ledger has run to its end
+		for _, b := range f.Blocks {
+			w.checkIn(w.log.blocks, 0, h, b)
+		}
+		return
+	}
+	e := w.numbered(last.Epoch)
+	if signers := e.backers(last.Statement(qc.CommitVote)); signers.size() < e.quorum() {
 		w.violate("finality", "%v takes %s as final, and at most %v have sent a commit vote for it", h, describe(last), signers)
 	}
 	if f.Commit.Statement != last.Statement(qc.CommitVote) {
@@ -94,38 +121,47 @@ func (w *world) checkFinal(h *host, f replica.Finalise) {
 		if w.trace != nil {
 			w.tracef(h, "finalises %s", describe(b))
 		}
-		parent := w.set.Digest
-		if height := len(w.log.blocks); height > 0 {
-			parent = w.log.blocks[height-1].Hash
+		parent := e.set.Digest
+		if len(e.finals) > 0 {
+			parent = e.finals[len(e.finals)-1].Hash
 		}
-		if b.Height == uint64(len(w.log.blocks))+1 && b.Parent == parent {
-			w.log.blocks = append(w.log.blocks, b)
+		if b.Height == e.set.Height+uint64(len(e.finals))+1 && b.Parent == parent {
+			e.finals = append(e.finals, b)
 		}
-		w.checkInLog(h, b)
+		w.checkIn(e.finals, e.set.Height, h, b)
 	}
 }
 
-func (w *world) checkInLog(h *host, b *chain.Block) {
-	if b.Height > uint64(len(w.log.blocks)) || w.log.blocks[b.Height-1].Hash != b.Hash {
+// checkIn requires a block to be in a log that starts above a height.
+func (w *world) checkIn(log chain.Blocks, start uint64, h *host, b *chain.Block) {
+	if i := b.Height - start - 1; i >= uint64(len(log)) || log[i].Hash != b.Hash {
 		w.violate("agreement", "%v has %s, which is not in the final log", h, describe(b))
 	}
 }
 
-func (w *world) checkApplied(h *host, record *chain.Record, root qc.Hash) {
+// checkApplied checks a block that a ledger has run.
+func (w *world) checkApplied(h *host, b *chain.Block, applied replica.Applied) {
 	if !h.honest || !w.safe() {
 		return
 	}
-	b, log := record.Block, &w.log
-	w.checkInLog(h, b)
+	e, next, log := w.numbered(b.Epoch), w.numbered(b.Epoch+1), &w.log
+	if next != nil && b.Height > next.set.Height {
+		w.violate("void", "%v runs %s, and its epoch closed at height %d", h, describe(b), next.set.Height)
+	}
+	w.checkIn(e.finals, e.set.Height, h, b)
 	if b.Height <= uint64(len(log.roots)) {
-		if log.roots[b.Height-1] != root {
+		closes := next != nil && next.set.Height == b.Height
+		if log.roots[b.Height-1] != applied.Root || closes != (applied.Next != nil) || closes && applied.Next.Digest() != next.set.Digest {
 			w.violate("agreement", "%v has other results at height %d", h, b.Height)
 		}
 		return
 	}
-	log.roots = append(log.roots, root)
+	log.blocks, log.roots = append(log.blocks, b), append(log.roots, applied.Root)
 	if len(b.Batches) > 0 {
 		log.written = b.Height
+	}
+	if applied.Next != nil {
+		w.addEpoch(applied.Next)
 	}
 }
 
@@ -136,27 +172,5 @@ func (w *world) checkReceipt(request *chain.Request, receipt *chain.Receipt) {
 	a := receipt.Attestation
 	if receipt.Outcome.Request != request.Digest || a.Height > uint64(len(w.log.roots)) || w.log.roots[a.Height-1] != a.Root {
 		w.violate("receipts", "the receipt of request %s is for another request or history", request.Digest.Short())
-	}
-}
-
-// checkSettled checks a cluster that has fallen silent.
-func (w *world) checkSettled(healed []*host) {
-	for _, h := range healed {
-		status, held := h.replica.Status(), h.replica.Footprint()
-		switch applied := h.ledger.History().Height(); {
-		case applied < w.log.written || uint64(len(h.disk.log)) < w.log.written:
-			w.violate("durability", "%v rests at height %d, and a write at height %d was acknowledged: %s", h, applied, w.log.written, w.standings())
-		case applied != healed[0].ledger.History().Height():
-			w.violate("progress", "validators rest at different heights: %s", w.standings())
-		case len(h.waiters) > 0:
-			w.violate("progress", "%v rests, and has no receipt for request %.4x, which it took: %s", h, h.waiters[0].Digest[:], w.standings())
-		case len(status.Holds) > 0:
-			w.violate("hold", "%v rests with a hold on view %d", h, status.Holds[0].QC.View)
-		case h.ledger.Tick() != 0:
-			w.violate("progress", "%v rests while a lease runs", h)
-		case len(h.disk.saved.Batches) > held.Batches || len(h.disk.saved.Blocks) > held.Blocks:
-			w.violate("footprint", "%v has stored %d open blocks and %d open batches, and knows of %+v",
-				h, len(h.disk.saved.Blocks), len(h.disk.saved.Batches), held)
-		}
 	}
 }

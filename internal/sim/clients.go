@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -78,7 +79,7 @@ func (w *world) try(c *call) {
 	}
 	wait := w.timeout / 2
 	if h := pick(w.dice, w.hosts...); w.offer(c, h) {
-		if w.calm && h.honest {
+		if w.calm && !w.convalescing && h.honest {
 			return // it will not crash, so it must answer
 		}
 		wait = min(3*(w.timeout+4*w.latency)<<min(c.tries, 6), 2*time.Second)
@@ -89,13 +90,49 @@ func (w *world) try(c *call) {
 
 // offer hands a call to a host, and reports whether it was taken.
 func (w *world) offer(c *call, h *host) bool {
-	if !h.up() || w.now < h.pausedUntil || h.replica.Submit(c.Request) != nil {
+	if !h.up() || w.now < h.pausedUntil {
+		return false
+	}
+	if err := h.replica.Submit(c.Request); err != nil {
+		if errors.Is(err, chain.ErrLimit) {
+			w.giveUp(c)
+		}
 		return false
 	}
 	w.tracef(h, "takes request %.4x", c.Digest[:])
 	h.waiters = append(h.waiters, &waiter{call: c})
 	h.touch()
 	return true
+}
+
+// giveUp ends a call that the limits no longer allow.
+func (w *world) giveUp(c *call) {
+	if len(c.Ops) <= w.newest().file.Limits.RequestOps {
+		w.violate("requests", "request %.4x is refused, and is within the limits", c.Digest[:])
+	}
+	if !c.done {
+		c.done = true
+		w.clients.waiting--
+	}
+}
+
+// refuse ends the calls that a new epoch does not let a host order. One that is no member any more can answer none.
+func (h *host) refuse(requests []qc.Hash) {
+	w, outside := h.w, h.session.Self < 0
+	if len(requests) == 0 && !outside {
+		return
+	}
+	h.waiters = slices.DeleteFunc(h.waiters, func(waiter *waiter) bool {
+		switch {
+		case outside:
+			w.after(w.latency, func() { w.try(waiter.call) })
+		case slices.Contains(requests, waiter.Digest):
+			w.giveUp(waiter.call)
+		default:
+			return false
+		}
+		return true
+	})
 }
 
 // answer asks for the receipts of the calls that a block has run.
@@ -118,9 +155,9 @@ func (h *host) issueReceipts(attested *qc.Certificate) {
 		if waiter.done {
 			return true
 		}
-		receipt, err := h.ledger.History().Prove(w.set, waiter.record, waiter.index, attested)
+		receipt, err := h.ledger.History().Prove(h.epoch.set, waiter.record, waiter.index, attested)
 		if err == nil {
-			err = receipt.Verify(w.set)
+			err = receipt.Verify(h.epoch.set)
 		}
 		if err != nil {
 			w.violate("receipts", "%v issues a bad receipt: %v", h, err)

@@ -17,10 +17,12 @@ const (
 
 // An event happens to one life of a host, or if it has no host to the world.
 type event struct {
-	host    *host
-	life    int32
-	action  action
+	host   *host
+	life   int32
+	action action
+	// A message has the index of its sender, and is for the mesh of one epoch.
 	from    int8
+	epoch   uint8
 	payload any // a message, or for doCall a func()
 }
 

@@ -17,16 +17,19 @@ import (
 func (w *world) scheme() {
 	active := false
 	for _, h := range w.hosts {
-		active = active || w.tricks[h.id]&(forge|replay|flood) != 0 && (!h.benched || !w.calm)
-		if !h.up() {
+		active = active || w.convalescing || w.tricks[h.id]&(forge|replay|flood|lure) != 0 && (!h.benched || !w.calm)
+		if !h.up() || h.session.Self < 0 {
 			continue
 		}
 		if w.plays(h, forge) {
 			w.post(h, w.subset(), w.forgery(h, w.forgeByBitmap), 0)
 		}
-		if w.plays(h, replay) && len(w.cabal.recording) > 0 {
-			w.post(h, w.subset(), pick(w.dice, w.cabal.recording...), 0)
+		if w.plays(h, replay) && len(w.recording) > 0 {
+			w.post(h, w.subset(), pick(w.dice, w.recording...), 0)
 			w.post(h, w.subset(), w.forgery(h, w.forgeByEpoch), 0)
+		}
+		if w.plays(h, lure) {
+			w.post(h, w.subset(), w.lure(h), 0)
 		}
 		if w.plays(h, flood) {
 			kind, audience := pick(w.dice, floods...), only(w.IntN(w.size))
@@ -45,8 +48,8 @@ func (w *world) anyHash() (hash qc.Hash) {
 	return hash
 }
 
-func (w *world) validators() []int {
-	all := make([]int, w.size)
+func (e *epoch) validators() []int {
+	all := make([]int, e.size())
 	for i := range all {
 		all[i] = i
 	}
@@ -55,22 +58,25 @@ func (w *world) validators() []int {
 
 // forgeByBitmap certifies with the liar's signature alone, which it claims is everybody's or passes off as a quorum.
 func (w *world) forgeByBitmap(h *host, st qc.Statement) *qc.Certificate {
-	c := qctest.Certify(w.set, w.keys, st, h.id)
+	e := h.epoch
+	st.Epoch = e.set.Epoch
+	c := &qc.Certificate{Statement: st, Signers: qc.NewBitmap(e.size(), h.session.Self%e.size()), Signature: w.signAs(h, st).Signature}
 	if !w.oneIn(4) {
-		c.Signers = qc.NewBitmap(w.size, w.validators()...)
+		c.Signers = qc.NewBitmap(e.size(), e.validators()...)
 	}
 	return c
 }
 
 // forgeByEpoch returns a true certificate of the epoch before, when the validators had the same keys. Mostly it is relabelled.
-func (w *world) forgeByEpoch(_ *host, st qc.Statement) *qc.Certificate {
-	earlier := *w.cluster
+func (w *world) forgeByEpoch(h *host, st qc.Statement) *qc.Certificate {
+	e := h.epoch
+	earlier := *e.file
 	earlier.Epoch--
-	set := *w.set
+	set := *e.set
 	set.Epoch, set.Digest = earlier.Epoch, earlier.Digest()
-	c := qctest.Certify(&set, w.keys, st, w.validators()[:w.quorum()]...)
+	c := qctest.Certify(&set, e.keys, st, e.validators()[:e.quorum()]...)
 	if !w.oneIn(4) {
-		c.Epoch = w.set.Epoch
+		c.Epoch = e.set.Epoch
 	}
 	return c
 }
@@ -80,9 +86,9 @@ func (w *world) forgery(h *host, certify func(*host, qc.Statement) *qc.Certifica
 	status := h.replica.Status()
 	view := status.View + pick[uint64](w.dice, 0, 1, 5, 1000)
 	block := chain.Block{
-		Epoch: w.set.Epoch, View: view, Height: status.Final + 1, Parent: w.set.Digest, Leader: h.id, Time: h.clock().UnixNano(),
+		Epoch: h.epoch.set.Epoch, View: view, Height: status.Final + 1, Parent: h.epoch.set.Digest, Leader: h.session.Self, Time: h.clock().UnixNano(),
 	}
-	if parent, _, _ := h.disk.Final(status.Final); parent != nil {
+	if parent, _, _ := h.disk.Final(status.Final); parent != nil && parent.Epoch == block.Epoch {
 		block.Parent, block.ParentView = parent.Hash, parent.View
 	}
 	b := block.Seal()
@@ -97,7 +103,7 @@ func (w *world) forgery(h *host, certify func(*host, qc.Statement) *qc.Certifica
 	case 2:
 		sum := certify(h, qc.Statement{Kind: qc.Timeout, View: view})
 		return &message.Certificates{TC: &qc.TimeoutCertificate{
-			Epoch: sum.Epoch, View: view, Groups: []qc.TimeoutGroup{{Signers: sum.Signers}}, Signature: sum.Signature, HighQC: *w.set.Genesis(qc.Vote),
+			Epoch: sum.Epoch, View: view, Groups: []qc.TimeoutGroup{{Signers: sum.Signers}}, Signature: sum.Signature, HighQC: *h.epoch.set.Genesis(qc.Vote),
 		}}
 	case 3:
 		return &message.Blocks{Commit: certify(h, b.Statement(qc.CommitVote)), Blocks: chain.Blocks{b}}
@@ -109,7 +115,7 @@ func (w *world) forgery(h *host, certify func(*host, qc.Statement) *qc.Certifica
 	case 6:
 		return &equivocation.Fork{A: high, B: certify(h, other)}
 	}
-	second, framed := certify(h, other), w.IntN(w.size)
+	second, framed := certify(h, other), w.IntN(h.epoch.size())
 	e := &equivocation.Evidence{
 		A: &qc.Share{Statement: high.Statement, Signer: framed, Signature: high.Signature},
 		B: &qc.Share{Statement: second.Statement, Signer: framed, Signature: second.Signature},
@@ -130,7 +136,7 @@ func shareFlood(kind qc.Kind, spread bool) func(*world, *host, uint64) message.M
 		if spread {
 			st.View, st.Height = st.View+i, st.Height+i
 		}
-		if kind == qc.Attestation {
+		if kind >= qc.Attestation {
 			st.View = 0
 		}
 		return w.signAs(h, st)
@@ -139,10 +145,10 @@ func shareFlood(kind qc.Kind, spread bool) func(*world, *host, uint64) message.M
 
 func blockFlood(spread bool) func(*world, *host, uint64) message.Message {
 	return func(w *world, h *host, i uint64) message.Message {
-		high := w.highQC()
+		high := h.epoch.highQC()
 		b := chain.Block{
-			Epoch: w.set.Epoch, View: high.View + 1, Height: high.Height + 1, Parent: high.Hash, ParentView: high.View,
-			Leader: h.id, Time: h.clock().UnixNano(), Batches: chain.Hashes{w.anyHash()},
+			Epoch: h.epoch.set.Epoch, View: high.View + 1, Height: high.Height + 1, Parent: high.Hash, ParentView: high.View,
+			Leader: h.session.Self, Time: h.clock().UnixNano(), Batches: chain.Hashes{w.anyHash()},
 		}
 		if spread {
 			b.View += i
@@ -151,11 +157,11 @@ func blockFlood(spread bool) func(*world, *host, uint64) message.Message {
 	}
 }
 
-func (w *world) highQC() *qc.Certificate {
-	if len(w.cabal.qcs) == 0 {
-		return w.set.Genesis(qc.Vote)
+func (e *epoch) highQC() *qc.Certificate {
+	if len(e.qcs) == 0 {
+		return e.set.Genesis(qc.Vote)
 	}
-	return w.cabal.qcs[len(w.cabal.qcs)-1]
+	return e.qcs[len(e.qcs)-1]
 }
 
 var floods = []floodKind{
@@ -163,23 +169,26 @@ var floods = []floodKind{
 	{"votes in one view", shareFlood(qc.Vote, false)},
 	{"commit votes", shareFlood(qc.CommitVote, true)},
 	{"attestations", shareFlood(qc.Attestation, true)},
+	{"snapshot attestations", shareFlood(qc.Snapshot, true)},
+	{"closing attestations", shareFlood(qc.Closing, true)},
 	{"proposals in future views", blockFlood(true)},
 	{"proposals in one view", blockFlood(false)},
 	{"timeouts", func(w *world, h *host, i uint64) message.Message {
-		high := w.highQC()
+		high := h.epoch.highQC()
 		return &consensus.Timeout{Share: w.signAs(h, qc.Statement{Kind: qc.Timeout, View: high.View + 1 + i, HighView: high.View}), QC: high}
 	}},
 	{"batches", func(w *world, h *host, i uint64) message.Message {
-		return chain.NewBatch(clusterID, w.keys[h.id], h.id, int64(i), []*chain.Request{sign(0, graph.CancelOp("flood", ""))})
+		return chain.NewBatch(clusterID, h.session.Key, h.session.Self, int64(i), []*chain.Request{sign(0, graph.CancelOp("flood", ""))})
 	}},
 	{"announcements", func(w *world, _ *host, _ uint64) message.Message {
 		return &message.Announce{Batches: chain.Hashes{w.anyHash(), w.anyHash()}}
 	}},
 	{"fetches", func(w *world, _ *host, i uint64) message.Message {
 		return pick[message.Message](w.dice, &message.FetchRange{From: i}, &message.FetchBlock{Hash: w.anyHash(), Height: i},
-			&message.FetchBatches{Batches: slices.Repeat(chain.Hashes{w.anyHash()}, 4)})
+			&message.FetchBatches{Batches: slices.Repeat(chain.Hashes{w.anyHash()}, 4)},
+			&message.FetchClosed{From: i / 2, To: i}, &message.FetchSnapshot{Digest: w.anyHash(), Index: int(i) - 2})
 	}},
-	{"blocks that nobody asked for", func(w *world, _ *host, i uint64) message.Message {
-		return &message.Blocks{Blocks: chain.Blocks{chain.Block{Epoch: w.set.Epoch, View: i, Height: i, Parent: w.anyHash()}.Seal()}}
+	{"blocks that nobody asked for", func(w *world, h *host, i uint64) message.Message {
+		return &message.Blocks{Blocks: chain.Blocks{chain.Block{Epoch: h.epoch.set.Epoch, View: i, Height: i, Parent: w.anyHash()}.Seal()}}
 	}},
 }

@@ -1,34 +1,39 @@
 package sim
 
 import (
+	"errors"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
-	"github.com/hotgraph/hotgraph/internal/ledger"
+	"github.com/hotgraph/hotgraph/internal/memdisk"
 	"github.com/hotgraph/hotgraph/internal/replica"
-	"github.com/hotgraph/hotgraph/qc"
 )
 
-// A host is a machine that runs a validator. Twins are two hosts with one key.
+// A host is a machine that runs a member, or one that has been or hopes to be. Twins are two hosts with one key.
 type host struct {
-	w         *world
-	index, id int
-	honest    bool
-	disk      disk
-	life      int32 // changes with each crash and start
-	skew      time.Duration
-	benched   bool // stays down until the network heals
+	w            *world
+	index, id    int
+	honest       bool
+	file         *chain.Cluster
+	disk, backup *memdisk.Disk
+	life         int32 // changes with each crash and start
+	skew         time.Duration
+	benched      bool // stays down until the network heals
 	process
 }
 
 // A process is what a crash loses. It is zero while the host is down.
 type process struct {
 	replica *replica.Replica
-	ledger  *ledger.Ledger
+	// session is the replica's epoch as of its last flush.
+	session *replica.Epoch
+	epoch   *epoch
 	writer
-	toApply []replica.Final
-	handed  uint64 // the last height that the replica gave the ledger
-	waiters []*waiter
+	keeper
+	handed    *chain.Block     // the last that the replica gave the ledger
+	installed replica.Snapshot // the last that was fetched
+	scouted   int
+	waiters   []*waiter
 
 	pausedUntil     time.Duration
 	flushDue        bool
@@ -38,7 +43,7 @@ type process struct {
 
 func (w *world) addHost(id int) {
 	w.hosts = append(w.hosts, &host{
-		w: w, index: len(w.hosts), id: id, honest: !w.faulty.has(id), disk: disk{batches: map[qc.Hash]*chain.Batch{}},
+		w: w, index: len(w.hosts), id: id, honest: !w.faulty.has(id), file: w.epochs[0].file, disk: new(memdisk.Disk),
 	})
 }
 
@@ -50,6 +55,11 @@ func (h *host) schedule(delay time.Duration, a action) {
 	h.w.queue.push(h.w.now+delay, event{host: h, life: h.life, action: a})
 }
 
+// call runs f on a host after a delay, unless it has crashed by then.
+func (h *host) call(delay time.Duration, f func()) {
+	h.w.queue.push(h.w.now+delay, event{host: h, life: h.life, payload: f})
+}
+
 func (h *host) start() {
 	w := h.w
 	if h.up() || h.benched {
@@ -58,24 +68,31 @@ func (h *host) start() {
 	h.life++
 	h.skew = w.upTo(2*w.skew) - w.skew
 	w.mostSkew = max(w.mostSkew, h.skew)
-	w.tracef(h, "starts with %d final blocks and a clock off by %v", len(h.disk.log), h.skew)
-	h.handed = uint64(len(h.disk.log))
+	// An operator may hand a host the file of an epoch that is well under way.
+	if e := w.newest(); len(w.epochs) > 1 && len(e.finals) > 0 && e.numbers[h.id] >= 0 && w.oneIn(4) {
+		h.file = e.file
+	}
 	config := replica.Config{
-		Cluster: w.cluster,
-		Seat: func(*chain.Cluster) (replica.Seat, error) {
-			return replica.Seat{Set: w.set, Self: h.id, Key: w.keys[h.id]}, nil
-		},
+		Cluster: h.file, Seat: h.seat, Request: h.ownRequest,
 		TimeoutMin: w.timeout, TimeoutMax: 32 * w.timeout, HoldWindow: holdWindow,
 	}
+	if h.honest { // a twin that asked what it has signed would stop
+		config.Nonce = w.Uint64() | 1
+	}
 	var err error
-	h.replica, err = replica.Recover(config, &h.disk, h.clock(), h)
-	if err != nil {
+	if h.replica, err = replica.Recover(config, h.disk, h.clock(), h); err != nil {
 		w.violate("restart", "%v cannot start: %v", h, err)
+		h.process = process{}
+		h.life++
 		return
 	}
+	height := h.replica.Status().Final
+	w.tracef(h, "starts with the file of epoch %d, %d final blocks and a clock off by %v", h.file.Epoch, height, h.skew)
+	h.handed = &chain.Block{Height: height}
 	h.touch()
-	for _, peer := range w.hosts {
-		w.connect(h, peer)
+	h.enter()
+	if w.changes > 0 {
+		h.call(w.upTo(w.timeout), h.scout)
 	}
 }
 
@@ -89,7 +106,7 @@ func (h *host) crash() {
 		h.store()
 		for _, o := range h.owed {
 			if o.after <= h.committed {
-				h.w.checkReleased(h, &o.Effects) // never sent, but a restart may show that it was signed
+				h.w.checkReleased(h, &o) // never sent, but a restart may show that it was signed
 			}
 		}
 	}
@@ -102,7 +119,9 @@ func (h *host) handle(e event) {
 	case doCall:
 		e.payload.(func())()
 	case doDeliver:
-		h.receive(int(e.from), e.payload)
+		if h.meshed(e.epoch) {
+			h.receive(h.w.hosts[e.from], e.payload)
+		}
 	case doFlush:
 		h.flush()
 	case doWake:
@@ -113,29 +132,33 @@ func (h *host) handle(e event) {
 	case doCommit:
 		h.commit()
 	case doApply:
-		h.replica.Applied(h.clock(), h.apply(h.toApply[0]))
-		if h.toApply = h.toApply[1:]; len(h.toApply) > 0 {
-			h.schedule(h.w.sometimesSlow(h.w.applyTime), doApply)
-		}
-		h.touch()
+		h.runJob()
 	}
 }
 
-func (h *host) receive(from int, m any) {
+// meshed reports whether the mesh of an epoch still leads to the replica.
+func (h *host) meshed(epoch uint8) bool { return uint8(h.replica.Epoch().Set.Epoch) == epoch }
+
+func (h *host) receive(from *host, m any) {
 	w := h.w
 	if w.trace != nil {
-		w.tracef(h, "gets from v%d: %s", from, describe(m))
+		w.tracef(h, "gets from %v: %s", from, describe(m))
 	}
 	if w.net.tap != nil {
 		w.net.tap(h, m)
 	}
-	if err := h.replica.Receive(h.clock(), from, m); err != nil {
-		w.tracef(h, "blames v%d: %v", from, err)
-		if h.honest && !w.faulty.has(from) {
-			w.violate("false accusation", "%v blames honest v%d for %s: %v", h, from, describe(m), err)
-		}
+	if err := h.replica.Receive(h.clock(), h.epoch.numbers[from.id], m); err != nil {
+		h.blame(from, m, err)
 	}
 	h.touch()
+}
+
+func (h *host) blame(from *host, m any, err error) {
+	w := h.w
+	w.tracef(h, "blames %v: %v", from, err)
+	if h.honest && from.honest && (len(w.epochs) == 1 || !errors.Is(err, replica.ErrOtherEpoch)) {
+		w.violate("false accusation", "%v blames honest %v for %s: %v", h, from, describe(m), err)
+	}
 }
 
 // touch asks for a flush. Whatever else happens until then shares it.
@@ -149,7 +172,11 @@ func (h *host) touch() {
 func (h *host) flush() {
 	h.flushDue = false
 	fx := h.replica.Flush(h.clock())
+	if h.replica.Epoch() != h.session {
+		h.enter()
+	}
 	h.w.checkFlush(h, &fx)
+	h.refuse(fx.Refused)
 	h.w.sendAll(h, fx.Early)
 	if fx.Attested != nil {
 		h.issueReceipts(fx.Attested)
@@ -180,28 +207,4 @@ func (h *host) wake() {
 	case h.wakeAt != 0:
 		h.touch()
 	}
-}
-
-func (h *host) apply(f replica.Final) replica.Applied {
-	w := h.w
-	result, err := h.ledger.Apply(f.Block, f.Batches)
-	if err != nil {
-		panic(err)
-	}
-	record := result.Record
-	statement := h.ledger.History().Statement()
-	w.checkApplied(h, record, statement.Hash)
-	h.answer(record)
-	return f.Report(h.ledger, result)
-}
-
-// Apply implements [replica.Ledger].
-func (h *host) Apply(f replica.Final) (replica.Applied, error) { return h.apply(f), nil }
-
-// Restore implements [replica.Ledger].
-func (h *host) Restore(r replica.Restore) (_ replica.Restored, err error) {
-	if h.ledger, err = ledger.New(r.Cluster, ledger.Only(func() *machine { return newMachine(h) })); err != nil {
-		return replica.Restored{}, err
-	}
-	return r.Report(h.ledger), nil
 }

@@ -31,11 +31,13 @@ const (
 	forge
 	replay
 	flood
+	misserve
+	lure
 )
 
 var trickNames = [...]string{
 	"equivocate", "withhold votes", "withhold batches", "withhold attestations", "favour", "dawdle",
-	"censor", "mistime", "misbuild", "rewind", "boast", "spoil", "forge", "replay", "flood",
+	"censor", "mistime", "misbuild", "rewind", "boast", "spoil", "forge", "replay", "flood", "misserve", "lure",
 }
 
 func (t trick) String() string {
@@ -48,11 +50,10 @@ func (t trick) String() string {
 	return "{" + strings.Join(names, ", ") + "}"
 }
 
-// cabal is what the liars know together.
-type cabal struct {
-	rivals    map[uint64]*rival // by view
-	qcs       []*qc.Certificate // by ascending view
-	recording []message.Message // a sample of all that anyone has sent
+// plots is what the liars know together of one epoch.
+type plots struct {
+	rivals map[uint64]*rival // by view
+	qcs    []*qc.Certificate // by ascending view
 }
 
 // A rival is a block that some validators are shown in place of the one that the liar's replica signed for.
@@ -61,15 +62,16 @@ type rival struct {
 	audience group
 }
 
-func (c *cabal) record(d dice, m message.Message, honest bool) {
-	if high, _, _ := certificatesOf(m); honest && high != nil && (len(c.qcs) == 0 || high.View > c.qcs[len(c.qcs)-1].View) {
+func (w *world) record(from *host, m message.Message) {
+	c := &from.epoch.plots
+	if high, _, _ := certificatesOf(m); from.honest && high != nil && (len(c.qcs) == 0 || high.View > c.qcs[len(c.qcs)-1].View) {
 		c.qcs = append(c.qcs, high)
 	}
 	const kept = 64
-	if len(c.recording) < kept {
-		c.recording = append(c.recording, m)
-	} else if d.oneIn(8) {
-		c.recording[d.IntN(kept)] = m
+	if len(w.recording) < kept {
+		w.recording = append(w.recording, m)
+	} else if w.oneIn(8) {
+		w.recording[w.IntN(kept)] = m
 	}
 }
 
@@ -85,7 +87,7 @@ func (w *world) lie(h *host, audience group, m message.Message) {
 		w.lieAsLeader(h, audience, m)
 		return
 	case *qc.Share:
-		if m.Signer == h.id {
+		if m.Signer == h.session.Self {
 			w.lieAsVoter(h, audience, m)
 			return
 		}
@@ -116,7 +118,7 @@ func (w *world) lieAsLeader(h *host, audience group, p *consensus.Proposal) {
 	case w.plays(h, mistime):
 		w.mistime(&block)
 	case p.TC != nil && w.plays(h, rewind|equivocate):
-		justification = w.rewound(&block, p.QC)
+		justification = h.epoch.rewound(&block, p.QC)
 	case w.plays(h, equivocate):
 		block.Time++
 		block.Batches, shown = block.Batches[:w.IntN(len(block.Batches)+1)], w.subset()
@@ -125,12 +127,12 @@ func (w *world) lieAsLeader(h *host, audience group, p *consensus.Proposal) {
 			return w.witness.batches[digest].Origin == w.victim
 		})
 	case w.plays(h, rewind):
-		justification = w.rewound(&block, p.QC)
+		justification = h.epoch.rewound(&block, p.QC)
 	case w.plays(h, misbuild):
 		w.misbuild(&block)
 	}
 	if other := block.Seal(); other.Hash != p.Block.Hash {
-		w.cabal.rivals[other.View] = &rival{other, shown}
+		h.epoch.rivals[other.View] = &rival{other, shown}
 		w.post(h, audience&shown, w.propose(h, other, justification, p.TC), delay)
 		if shown == everybody || w.oneIn(2) {
 			audience &^= shown // or some get both
@@ -145,17 +147,19 @@ func (w *world) propose(h *host, b *chain.Block, parent *qc.Certificate, tc *qc.
 	return &consensus.Proposal{Block: b, Signature: w.signAs(h, b.Statement(qc.Proposal)), QC: parent, TC: tc}
 }
 
-func (w *world) signAs(h *host, st qc.Statement) *qc.Share { return w.set.Sign(w.keys[h.id], h.id, st) }
+func (w *world) signAs(h *host, st qc.Statement) *qc.Share {
+	return h.epoch.set.Sign(h.session.Key, h.session.Self, st)
+}
 
 // rewound moves a block onto an older QC than high, to orphan what may be final somewhere. It returns that QC.
-func (w *world) rewound(b *chain.Block, high *qc.Certificate) *qc.Certificate {
-	older := w.olderQC(high)
+func (e *epoch) rewound(b *chain.Block, high *qc.Certificate) *qc.Certificate {
+	older := e.olderQC(high)
 	b.Parent, b.ParentView, b.Height = older.Hash, older.View, older.Height+1
 	return older
 }
 
-func (w *world) olderQC(high *qc.Certificate) *qc.Certificate {
-	for _, c := range slices.Backward(w.cabal.qcs) {
+func (e *epoch) olderQC(high *qc.Certificate) *qc.Certificate {
+	for _, c := range slices.Backward(e.qcs) {
 		if c.View < high.View {
 			return c
 		}
@@ -195,16 +199,16 @@ func (w *world) misbuild(b *chain.Block) {
 
 func (w *world) lieAsVoter(h *host, audience group, share *qc.Share) {
 	withhold := withholdVotes
-	if share.Kind == qc.Attestation {
+	if share.Kind >= qc.Attestation {
 		withhold = withholdAttestations
 	}
 	other, shown := share.Statement, group(0)
-	switch r := w.cabal.rivals[share.View]; {
+	switch r := h.epoch.rivals[share.View]; {
 	case share.Kind == qc.Proposal:
 	case w.plays(h, withhold):
 		return
 	case w.plays(h, spoil):
-		share = w.spoilt(share)
+		share = w.spoilt(h, share)
 	case r != nil:
 		other, shown = r.block.Statement(share.Kind), r.audience
 	case w.plays(h, equivocate):
@@ -226,15 +230,15 @@ func (w *world) lieAsVoter(h *host, audience group, share *qc.Share) {
 }
 
 // spoilt returns a share whose signature is malformed, or is another's, or is of something else.
-func (w *world) spoilt(share *qc.Share) *qc.Share {
+func (w *world) spoilt(h *host, share *qc.Share) *qc.Share {
 	bad := *share
 	switch w.IntN(3) {
 	case 0:
 		bad.Signature = share.Signature[:w.IntN(len(share.Signature))]
 	case 1:
-		bad.Signature = w.keys[share.Signer].SignShare([]byte("something else"))
+		bad.Signature = h.session.Key.SignShare([]byte("something else"))
 	case 2:
-		bad.Signer, bad.Hash = w.IntN(w.size), pick(w.dice, share.Hash, w.anyHash())
+		bad.Signer, bad.Hash = w.IntN(h.epoch.size()), pick(w.dice, share.Hash, w.anyHash())
 	}
 	return &bad
 }
@@ -243,9 +247,9 @@ func (w *world) falseTimeout(h *host, t *consensus.Timeout) *consensus.Timeout {
 	lie, statement := *t, t.Share.Statement
 	switch {
 	case w.plays(h, spoil):
-		lie.Share = w.spoilt(t.Share)
+		lie.Share = w.spoilt(h, t.Share)
 	case w.plays(h, rewind|equivocate):
-		statement.HighView = w.olderQC(t.QC).View
+		statement.HighView = h.epoch.olderQC(t.QC).View
 		lie.Share = w.signAs(h, statement)
 	case w.plays(h, boast):
 		statement.HighView = statement.View - 1
@@ -258,5 +262,6 @@ func (w *world) falseStatus(s *message.Status) *message.Status {
 	claim := pick[uint64](w.dice, 0, s.Final+20, 1<<62)
 	return &message.Status{
 		Epoch: s.Epoch, View: claim, HighView: claim, CommitView: claim, Final: claim, Attested: claim, Evidence: w.Uint64(),
+		Pruned: pick(w.dice, 0, claim), Snapshot: claim, Ask: w.Uint64N(2),
 	}
 }

@@ -83,6 +83,9 @@ func (w *world) mend() {
 // starve loses one kind of share, which leaves blocks certified but not final, or final for only some.
 func (w *world) starve(lasting time.Duration) {
 	w.net.starved = pick(w.dice, qc.Proposal, qc.Vote, qc.CommitVote, qc.CommitVote, qc.CommitVote, qc.Timeout, qc.Attestation)
+	if w.changes > 0 && w.oneIn(3) {
+		w.net.starved = pick(w.dice, qc.Closing, qc.Snapshot)
+	}
 	w.net.starving = pick(w.dice, everybody, w.subset(), ^only(w.IntN(w.size)))
 	if w.net.starved == qc.CommitVote && w.oneIn(6) {
 		lasting += 10 * (w.timeout/6 + 2*(w.latency+w.diskLatency)) // some twenty blocks
@@ -94,7 +97,7 @@ func (w *world) starve(lasting time.Duration) {
 // divideTwins gives each of two twins its own audience. Both hear everybody, so both lead when their turn comes.
 func (w *world) divideTwins() {
 	side, overlap := w.subset(), pick(w.dice, 0, w.subset())
-	for _, twin := range w.hosts[w.size:] {
+	for _, twin := range w.hosts[w.machines():] {
 		w.net.unheard[twin.id], w.net.unheard[twin.index] = side&^overlap, ^side&^overlap
 	}
 }

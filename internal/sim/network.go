@@ -20,10 +20,21 @@ type network struct {
 	starving group
 	arrival  [mostHosts][mostHosts][2]time.Duration // of the last message of each link and class
 	tap      func(to *host, m message.Message)      // lets a test see what is delivered
+	// filter lets a test lose a message, by returning nil, or put another in its place.
+	filter func(from, to *host, m message.Message) message.Message
 }
 
 func (n *network) open(from, to *host) bool {
-	return from.id != to.id && to.up() && !(n.cut[from.index] | n.unheard[from.index]).has(to.index)
+	return from.id != to.id && from.up() && to.up() && !(n.cut[from.index] | n.unheard[from.index]).has(to.index) && accepts(from, to) && accepts(to, from)
+}
+
+// accepts reports whether a host's mesh knows the key that a peer has now.
+func accepts(h, peer *host) bool {
+	if h.epoch == peer.epoch {
+		return peer.session.Self >= 0
+	}
+	key := peer.epoch.key(peer.id)
+	return key >= 0 && key == h.epoch.key(peer.id)
 }
 
 // connect tells both ends, a little later, that their link is up.
@@ -32,11 +43,14 @@ func (w *world) connect(a, b *host) {
 		return
 	}
 	for _, ends := range [2][2]*host{{a, b}, {b, a}} {
-		h, peer := ends[0], ends[1].id
-		w.queue.push(w.now+w.around(2*w.latency), event{host: h, life: h.life, payload: func() {
-			h.replica.Connected(h.clock(), peer)
-			h.touch()
-		}})
+		h, session := ends[0], ends[0].session
+		peer := h.epoch.numbers[ends[1].id]
+		h.call(w.around(2*w.latency), func() {
+			if h.replica.Epoch() == session {
+				h.replica.Connected(h.clock(), peer)
+				h.touch()
+			}
+		})
 	}
 }
 
@@ -52,17 +66,21 @@ func (w *world) send(from *host, to int, m message.Message) {
 	if to != replica.Everyone {
 		audience = only(to)
 	}
-	if w.tricks[from.id] != 0 {
-		w.lie(from, audience, m)
-	} else {
+	if from.session.Self < 0 {
+		return
+	}
+	if w.tricks[from.id] == 0 {
 		w.post(from, audience, m, 0)
+	} else if m = w.misserved(from, to, m); m != nil {
+		w.lie(from, audience, m)
 	}
 }
 
-// post puts a message on the wire to some validators.
+// post puts a message on the wire to some members, by their numbers in the sender's epoch.
 func (w *world) post(from *host, audience group, m message.Message, delay time.Duration) {
-	m, err := w.admit(from.id, m)
-	if err != nil {
+	m, err := w.admit(from.epoch, from, m)
+	// The answer to a fetch may hold batches of the epoch in which it was asked.
+	if _, batch := m.(*chain.Batch); err != nil && (!batch || len(w.epochs) == 1) {
 		if from.honest {
 			w.violate("false accusation", "a message of honest %v is refused: %v", from, err)
 		}
@@ -78,7 +96,17 @@ func (w *world) post(from *host, audience group, m message.Message, delay time.D
 		starving = w.net.starving
 	}
 	for _, to := range w.hosts {
-		if !audience.has(to.id) || !w.net.open(from, to) || starving.has(to.index) || w.chance(w.loss) {
+		if !w.net.open(from, to) || !audience.has(from.epoch.numbers[to.id]) || starving.has(to.index) || w.chance(w.loss) {
+			continue
+		}
+		m, err := m, err
+		if to.epoch != from.epoch {
+			m, err = w.admit(to.epoch, from, m)
+		}
+		if w.net.filter != nil && err == nil {
+			m = w.net.filter(from, to, m)
+		}
+		if err != nil || m == nil {
 			continue
 		}
 		at := w.now + w.around(w.latency)
@@ -89,7 +117,7 @@ func (w *world) post(from *host, audience group, m message.Message, delay time.D
 			at = max(at, *last)
 			*last = at
 		}
-		delivery := event{host: to, life: to.life, action: doDeliver, from: int8(from.id), payload: m}
+		delivery := event{host: to, life: to.life, action: doDeliver, from: int8(from.index), epoch: uint8(to.epoch.file.Epoch), payload: m}
 		w.queue.push(at+delay, delivery)
 		if w.chance(w.duplication) {
 			w.queue.push(at+delay+w.upTo(3*w.timeout), delivery)
@@ -97,20 +125,21 @@ func (w *world) post(from *host, audience group, m message.Message, delay time.D
 	}
 }
 
-// admit does once for all receivers what the node does before a message reaches its replica.
-func (w *world) admit(from int, m message.Message) (message.Message, error) {
+// admit does once for all receivers in an epoch what the node does before a message reaches its replica.
+func (w *world) admit(e *epoch, sender *host, m message.Message) (message.Message, error) {
+	from := e.numbers[sender.id]
 	if w.encoded {
 		decoded, err := message.Decode(message.Encode(m))
 		if err != nil {
 			return nil, err
 		}
-		return decoded, message.Check(w.set, w.limits, from, decoded)
+		return decoded, message.Check(e.set, e.file.Limits, from, decoded)
 	}
 	if batch, ok := m.(*chain.Batch); ok {
 		// Its requests were verified when they were signed, and doing so again would take most of the run.
 		bare := *batch
 		bare.Requests = nil
-		return m, message.Check(w.set, w.limits, from, &bare)
+		return m, message.Check(e.set, e.file.Limits, from, &bare)
 	}
-	return m, message.Check(w.set, w.limits, from, m)
+	return m, message.Check(e.set, e.file.Limits, from, m)
 }

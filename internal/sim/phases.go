@@ -47,6 +47,9 @@ func (w *world) storm() {
 	w.generateLoad()
 	w.injectMishaps()
 	w.scheme()
+	if w.changes > 0 {
+		w.operate()
+	}
 	// A whole run must fit into the lifetime of its requests.
 	limit := min(time.Duration(w.blocks)*3*(w.timeout+w.pace), 90*time.Second)
 	reach := func(height int) { w.runUntil(limit, func() bool { return len(w.log.blocks) >= height }) }
@@ -55,8 +58,7 @@ func (w *world) storm() {
 		reach(w.IntN(5))
 		absent.bench()
 		reach(w.blocks - w.IntN(8))
-		absent.benched = false
-		absent.start()
+		absent.restore()
 	}
 	reach(w.blocks)
 }
@@ -66,22 +68,37 @@ func (h *host) bench() {
 	h.benched = true
 }
 
-// heal ends all mishaps, and returns the honest hosts that are left running: usually a bare quorum.
+// restore has a host run, with a clock that is good enough.
+func (h *host) restore() {
+	if h.skew.Abs() > h.w.skew {
+		h.crash()
+	}
+	h.benched = false
+	h.start()
+}
+
+// heal ends all mishaps, and returns the honest hosts that are left running. Usually as many
+// validators stay down as every epoch can spare, which leaves a bare quorum of those that sign.
 func (w *world) heal() (healed []*host) {
-	w.calm, w.loss, w.lag, w.duplication, w.net.starving = true, 0, 0, 0, 0
+	w.calm, w.calmSince, w.loss, w.lag, w.duplication, w.net.starving = true, w.now, 0, 0, 0, 0
 	w.skew = min(w.skew, time.Duration(w.limits.Drift)/2)
-	size, liarsStay := pick(w.dice, w.quorum(), w.quorum(), w.quorum(), w.size), w.oneIn(2)
+	bare, liarsStay := !w.oneIn(4), w.oneIn(2)
 	w.tracef(nil, "the storm ends")
+	w.convalesce()
+	lost := w.lost()
+	missing := w.faulty | lost
 	for _, i := range w.Perm(len(w.hosts)) {
 		switch h := w.hosts[i]; {
-		case h.honest && len(healed) < size:
-			healed = append(healed, h)
-			if h.skew.Abs() > w.skew {
-				h.crash() // to have its clock set
+		case !h.honest:
+			if !liarsStay {
+				h.bench()
 			}
-			h.start()
-		case h.honest || !liarsStay:
+		case bare && w.newest().votes(h.id) && !lost.has(h.id) && within(w.operator.rosters, missing|only(h.id)):
+			missing |= only(h.id)
 			h.bench()
+		default:
+			healed = append(healed, h)
+			h.restore()
 		}
 	}
 	w.mend()
@@ -105,9 +122,13 @@ func (w *world) busy(until time.Duration) { w.busyUntil = max(w.busyUntil, until
 
 func (w *world) awaitSilence(healed []*host) {
 	w.busy(w.now)
-	if !w.runUntil(patience, func() bool { return w.now > w.busyUntil+silence }) {
+	// One that catches up may wait in silence before it tries another way.
+	silent := func() bool { return w.now > w.busyUntil+silence }
+	if !w.runUntil(patience, func() bool { return silent() && w.unsettled(healed) == nil }) && !silent() {
 		w.violate("silence", "the cluster is still at work after %v: %s", patience, w.standings())
 		return
 	}
-	w.checkSettled(healed)
+	if v := w.unsettled(healed); v != nil {
+		w.violate(v.Rule, "%s: %s", v.Detail, w.standings())
+	}
 }

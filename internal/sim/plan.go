@@ -50,7 +50,11 @@ func (g group) String() string {
 // many runs, since some bugs show only when another fault does not get in the way.
 type plan struct {
 	dice
-	size    int
+	// Hosts have ids in this order: the founding validators, the founding followers, and those who may be admitted.
+	size, followers, spares int
+	changes                 int  // of the cluster file
+	bulky                   bool // a snapshot spans several chunks
+
 	limits  chain.Limits
 	realBLS bool
 	encoded bool // messages pass through their encoding
@@ -59,7 +63,7 @@ type plan struct {
 	pace   time.Duration // between new requests
 	window int           // requests in flight
 
-	timeout, latency, diskLatency, linger, applyTime, flushDelay time.Duration
+	timeout, latency, diskLatency, linger, applyTime, snapshotTime, flushDelay time.Duration
 
 	ordered                bool // each link keeps the order of each class of message, as TCP does
 	loss, duplication, lag float64
@@ -71,22 +75,23 @@ type plan struct {
 	absence                bool // one validator misses most of the storm
 
 	faulty, twins group
-	tricks        []trick // by validator
+	tricks        []trick // by id
 	lieRate       float64
 	victim        int // whom censors leave out
 }
 
-// The checkers do their own arithmetic.
-func (p *plan) tolerated() int { return (p.size - 1) / 3 }
-func (p *plan) quorum() int    { return p.size - p.tolerated() }
+func (p *plan) tolerated() int { return tolerated(p.size) }
+
+// machines counts the hosts but for twins.
+func (p *plan) machines() int { return p.size + p.followers + p.spares }
 
 // quietPlan is a cluster without faults.
 func quietPlan(seed uint64, size int) plan {
 	const ms = time.Millisecond
 	return plan{
 		dice: dice{rand.New(rand.NewPCG(seed, 0))}, size: size, limits: chain.DefaultLimits(),
-		blocks: 20, pace: 3 * ms, window: 4, ordered: true, tricks: make([]trick, size), lieRate: 1,
-		timeout: 50 * ms, latency: ms, diskLatency: ms / 2, linger: 10 * ms, applyTime: ms / 10, mishapGap: 100 * ms,
+		blocks: 20, pace: 3 * ms, window: 4, ordered: true, tricks: make([]trick, mostHosts), lieRate: 1,
+		timeout: 50 * ms, latency: ms, diskLatency: ms / 2, linger: 10 * ms, applyTime: ms / 10, snapshotTime: ms, mishapGap: 100 * ms,
 	}
 }
 
@@ -130,7 +135,29 @@ func newPlan(seed uint64) plan {
 		}
 	}
 	p.corrupt(pick(d, 0, d.IntN(p.tolerated()+1), p.tolerated(), p.tolerated()))
+	p.age(round)
 	return p
+}
+
+// age adds what a cluster meets over months: snapshots, followers, changes of its file and lost disks.
+func (p *plan) age(round time.Duration) {
+	if p.oneIn(3) {
+		p.limits.SnapshotBytes, p.absence = pick(p.dice, 16<<10, 32<<10, 64<<10), p.absence || p.oneIn(3)
+		p.bulky = p.size <= 4 && p.blocks < 30 && p.oneIn(30)
+	}
+	p.snapshotTime = pick(p.dice, round/10, round, 10*round)
+	if p.oneIn(8) {
+		if p.followers = 1; p.oneIn(4) {
+			p.faulty, p.tricks[p.size] = p.faulty|only(p.size), trick(p.Uint32N(1<<len(trickNames)))
+		}
+	}
+	if p.oneIn(4) {
+		p.changes, p.spares = 1+p.IntN(3), p.IntN(3)
+		p.limits.RequestBytes, p.limits.BlockBytes = max(p.limits.RequestBytes, 4096), max(p.limits.BlockBytes, 5120) // a proposal holds the file
+	}
+	if p.size > 1 && p.oneIn(pick(p.dice, p.size, 4)) {
+		p.mishaps = append(p.mishaps, (*world).loseDisk, (*world).loseDisk)
+	}
 }
 
 // corrupt picks the faulty validators and what they do.
@@ -151,6 +178,6 @@ func (p *plan) corrupt(count int) {
 }
 
 func (p *plan) String() string {
-	return fmt.Sprintf("%d validators, faulty %v, twins %v, tricks %v; timeout %v, latency %v, disk %v, apply %v, skew %v, drift %v, loss %v",
-		p.size, p.faulty, p.twins, p.tricks, p.timeout, p.latency, p.diskLatency, p.applyTime, p.skew, p.limits.Drift, p.loss)
+	return fmt.Sprintf("%d validators, %d followers, faulty %v, twins %v, tricks %v; timeout %v, latency %v, disk %v, apply %v, skew %v, drift %v, loss %v",
+		p.size, p.followers, p.faulty, p.twins, p.tricks[:p.machines()], p.timeout, p.latency, p.diskLatency, p.applyTime, p.skew, p.limits.Drift, p.loss)
 }

@@ -11,12 +11,16 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/internal/replica"
 )
 
 var (
 	agentKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	agent    = chain.Agent{Name: "agent", Org: "org", Role: chain.Admin, Key: chain.Hex(agentKey.Public().(ed25519.PublicKey))}
 )
+
+// expiry is that of every client's request.
+var expiry = origin.Add(9 * time.Minute).UnixNano()
 
 // presigned keeps requests between runs, since Ed25519 would cost more than all else.
 // Runs draw on a few thousand.
@@ -40,7 +44,7 @@ func sign(serial int, ops ...[]byte) *chain.Request {
 	for i, op := range ops {
 		tagged[i] = binary.BigEndian.AppendUint64(slices.Clip(op), binary.BigEndian.Uint64(sum[:])+uint64(i))
 	}
-	request := chain.NewRequest(clusterID, agentKey, [16]byte(sum[:]), origin.Add(9*time.Minute).UnixNano(), tagged)
+	request := chain.NewRequest(clusterID, agentKey, [16]byte(sum[:]), expiry, tagged)
 	if err := request.Verify(clusterID, chain.DefaultLimits()); err != nil {
 		panic(err)
 	}
@@ -60,22 +64,10 @@ func submitOp(serial int) []byte {
 	return op
 }
 
-// machine is the task graph behind a checker that no write runs twice.
-type machine struct {
-	*graph.Machine
-	host *host
-	ran  map[uint64]bool
-}
-
-func newMachine(h *host) *machine { return &machine{graph.New(), h, map[uint64]bool{}} }
-
-func (m *machine) Apply(call chain.Call, tagged []byte) []byte {
-	op := tagged[:len(tagged)-tagSize]
-	if tag := binary.BigEndian.Uint64(tagged[len(op):]); m.Writes(op) {
-		if m.ran[tag] {
-			m.host.w.violate("one effect", "%v runs operation %x a second time", m.host, tag)
-		}
-		m.ran[tag] = true
-	}
-	return m.Machine.Apply(call, op)
+// ownRequest signs a request with a member's own key.
+func (h *host) ownRequest(now time.Time, seat replica.Seat, op []byte) *chain.Request {
+	var id [16]byte
+	binary.LittleEndian.PutUint64(id[:], h.w.Uint64())
+	fence := h.w.numbered(seat.Set.Epoch).file.Members()[seat.Self].Fence
+	return chain.NewRequest(clusterID, identityOf(h.id, fence).secret.Identity(), id, now.Add(30*time.Second).UnixNano(), [][]byte{op})
 }

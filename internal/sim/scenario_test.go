@@ -61,7 +61,7 @@ func censorship(t *testing.T, tricks trick) {
 					t.Errorf("n = %d: a request of view %d was ordered in view %d", n, submitted, view)
 				}
 			}
-			censored := func(b *chain.Block) bool { return w.cabal.rivals[b.View] != nil }
+			censored := func(b *chain.Block) bool { return w.newest().rivals[b.View] != nil }
 			// A liar that withholds batches may lose its first view, and then be passed over.
 			if tricks == censor && !slices.ContainsFunc(w.log.blocks, censored) {
 				t.Errorf("n = %d: no final block was censored", n)
@@ -78,8 +78,8 @@ func TestDeadValidatorCostsFewTimeouts(t *testing.T) {
 			w.generateLoad()
 			w.mustReach("many views", func() bool { return w.hosts[0].replica.Status().View > views })
 			// Plain rotation would lose one view in n.
-			lost := len(w.witness.timeouts)
-			t.Logf("n = %d: of %d views, these timed out: %v", n, views, slices.Sorted(maps.Keys(w.witness.timeouts)))
+			lost := len(w.newest().timeouts)
+			t.Logf("n = %d: of %d views, these timed out: %v", n, views, slices.Sorted(maps.Keys(w.newest().timeouts)))
 			if lost == 0 || lost > 8 {
 				t.Errorf("n = %d: %d of %d views timed out, want 1 to 8", n, lost, views)
 			}
@@ -98,7 +98,7 @@ func TestSoundClusterNeverTimesOut(t *testing.T) {
 				w.calm = true
 				w.awaitReceipts()
 				w.awaitSilence(w.hosts)
-				if lost := len(w.witness.timeouts); lost > 0 {
+				if lost := len(w.newest().timeouts); lost > 0 {
 					t.Errorf("n = %d, a request every %v: %d views timed out", n, pace, lost)
 				}
 			})
@@ -133,7 +133,7 @@ func TestLongCertifiedRunCommitsThoughEveryoneLacksABlock(t *testing.T) {
 }
 
 func (w *world) highestView() (view uint64) {
-	for _, past := range w.witness.pasts {
+	for _, past := range w.newest().pasts {
 		view = max(view, past.voted)
 	}
 	return view
@@ -177,7 +177,7 @@ func TestMemoryIsFlatUnderEachFlood(t *testing.T) {
 				}
 				pour := func(from, to uint64) {
 					for i := from; i < to; i++ {
-						m, err := w.admit(liar.id, kind.next(w, liar, i))
+						m, err := w.admit(liar.epoch, liar, kind.next(w, liar, i))
 						if err != nil {
 							t.Fatalf("the flood does not reach the replica: %v", err)
 						}
@@ -215,7 +215,7 @@ func TestMoreThanFDoubleSignersHaltAndAreNamed(t *testing.T) {
 			}
 			p := quietPlan(seed, n)
 			// Two quorums share this many, which is f+1 or more.
-			p = withLiars(p, 2*p.quorum()-n, equivocate)
+			p = withLiars(p, n-2*p.tolerated(), equivocate)
 			enact(t, p, func(w *world) {
 				for h := range w.splitTheHonest() {
 					witnesses++
@@ -258,7 +258,7 @@ func (w *world) splitTheHonest() map[*host]bool {
 		}
 	}
 	w.generateLoad()
-	w.runUntil(time.Second, func() bool { return len(w.cabal.rivals) >= 12 || len(both) > 0 })
+	w.runUntil(time.Second, func() bool { return len(w.newest().rivals) >= 12 || len(both) > 0 })
 	w.calm = true
 	w.runUntil(time.Second, func() bool { return false })
 	w.net.tap = nil
@@ -268,16 +268,14 @@ func (w *world) splitTheHonest() map[*host]bool {
 
 // forked reports whether two honest validators have stored different blocks as final at one height.
 func (w *world) forked() bool {
-	final := map[int]qc.Hash{}
+	final := map[uint64]qc.Hash{}
 	for _, h := range w.hosts {
-		for i, entry := range h.disk.log {
-			if !h.honest {
-				break
-			}
-			if hash, ok := final[i]; ok && hash != entry.block.Hash {
+		for height := uint64(1); h.honest && height <= h.saved().Height; height++ {
+			b, _, _ := h.disk.Final(height)
+			if hash, ok := final[height]; ok && hash != b.Hash {
 				return true
 			}
-			final[i] = entry.block.Hash
+			final[height] = b.Hash
 		}
 	}
 	return false
@@ -288,7 +286,7 @@ func (w *world) checkNaming(h *host) bool {
 	h.crash()
 	h.start()
 	halt := h.replica.Status().Halt
-	if halt == nil || halt.Fork == nil || halt.Fork.Verify(w.set) != nil {
+	if halt == nil || halt.Fork == nil || halt.Fork.Verify(h.epoch.set) != nil {
 		w.violate("halt", "after a restart %v has no fork that verifies", h)
 		return false
 	}

@@ -7,9 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/hotgraph/hotgraph/chain"
-	"github.com/hotgraph/hotgraph/graph"
-	"github.com/hotgraph/hotgraph/internal/qctest"
+	"github.com/hotgraph/hotgraph/internal/message"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -23,6 +21,12 @@ type Report struct {
 	Receipts int
 	// Equivocations is how often a faulty validator sent two validly signed proposals, votes or commit votes for one view.
 	Equivocations int
+	// Snapshots is how many were fetched from peers and installed.
+	Snapshots int
+	// Epochs is how many were closed.
+	Epochs int
+	// DisksLost is how often an honest host was left with an empty disk or an older copy.
+	DisksLost int
 	// Digest covers the time and place of every event, and the final log.
 	Digest uint64
 }
@@ -61,22 +65,27 @@ var clusterID = qc.Hash{'s', 'i', 'm'}
 // A world is one run.
 type world struct {
 	plan
-	trace   io.Writer
-	cluster *chain.Cluster
-	set     *qc.Set
-	keys    []qc.Signer
+	trace  io.Writer
+	epochs []*epoch // oldest first
 
 	now    time.Duration
 	queue  queue
 	digest uint64
 
-	hosts   []*host // by validator, followed by the twins
-	net     network
-	clients clients
-	cabal   cabal
-	witness witness
-	log     finalLog
-	calm    bool // no new faults are injected
+	hosts     []*host // by id, followed by the twins
+	net       network
+	clients   clients
+	operator  operator
+	recording []message.Message // a sample of all that anyone has sent, for liars to replay
+	witness   witness
+	log       finalLog
+
+	calm         bool // no new faults are injected
+	calmSince    time.Duration
+	convalescing bool // it is calm, but some hosts may yet be benched
+	// amnesiacs are the hosts that have lost a disk, and not made up for it yet.
+	amnesiacs           group
+	installs, disksLost int
 	// mostSkew is the furthest that any clock has been ahead.
 	mostSkew time.Duration
 
@@ -85,16 +94,11 @@ type world struct {
 }
 
 func newWorld(p plan, trace io.Writer) *world {
-	scheme := qctest.Model
-	if p.realBLS {
-		scheme = qctest.Real
-	}
-	w := &world{plan: p, trace: trace, witness: newWitness(p.size), cabal: cabal{rivals: map[uint64]*rival{}}}
-	w.cluster = &chain.Cluster{ID: clusterID, Epoch: 2, Machine: graph.Version, Limits: p.limits, Validators: make([]chain.Validator, p.size), Agents: []chain.Agent{agent}}
-	w.set = &qc.Set{Cluster: clusterID, Epoch: w.cluster.Epoch, Digest: w.cluster.Digest()}
-	w.set.Verifier, w.keys = scheme(p.size)
-	w.witness.blocks[w.set.Digest] = &chain.Block{Epoch: w.set.Epoch, Hash: w.set.Digest}
-	for id := range p.size {
+	w := &world{plan: p, trace: trace, witness: newWitness(), log: finalLog{snapshots: map[uint64]qc.Hash{}}}
+	w.tracef(nil, "%v", &w.plan)
+	w.addEpoch(w.founding())
+	w.operator.rosters = []group{only(p.size) - 1}
+	for id := range p.machines() {
 		w.addHost(id)
 	}
 	for id := range p.size {
@@ -102,7 +106,6 @@ func newWorld(p plan, trace io.Writer) *world {
 			w.addHost(id)
 		}
 	}
-	w.tracef(nil, "%v", &w.plan)
 	return w
 }
 
@@ -136,6 +139,7 @@ func (w *world) report() Report {
 	return Report{
 		Validators: w.size, RealBLS: w.realBLS, Commits: len(w.log.blocks),
 		Receipts: w.clients.acknowledged, Equivocations: w.witness.equivocations, Digest: digest,
+		Snapshots: w.installs, Epochs: len(w.epochs) - 1, DisksLost: w.disksLost,
 	}
 }
 

@@ -37,10 +37,16 @@ func TestSeededRuns(t *testing.T) {
 		total.Commits += report.Commits
 		total.Receipts += report.Receipts
 		total.Equivocations += report.Equivocations
+		total.Snapshots += report.Snapshots
+		total.Epochs += report.Epochs
+		total.DisksLost += report.DisksLost
 	}
 	t.Logf("%d runs: %d commits, %d receipts, %d equivocations", runs, total.Commits, total.Receipts, total.Equivocations)
 	if n := int(runs); total.Commits < 20*n || total.Receipts < 15*n || total.Equivocations < 2*n {
 		t.Error("the runs have become too tame to prove much")
+	}
+	if n := int(runs); total.Snapshots < n/10 || total.Epochs < n/4 || total.DisksLost < n/5 {
+		t.Errorf("%d runs installed only %d snapshots, closed %d epochs and lost %d disks", n, total.Snapshots, total.Epochs, total.DisksLost)
 	}
 	for _, size := range []int{4, 5, 7, 10} {
 		if !sizes[size] {

@@ -37,7 +37,8 @@ func (w *world) standings() string {
 	for _, h := range w.hosts {
 		if h.up() {
 			s := h.replica.Status()
-			parts = append(parts, fmt.Sprintf("%v is in view %d with %d final and %d attested (idle: %v)", h, s.View, s.Final, s.Attested, s.Idle))
+			parts = append(parts, fmt.Sprintf("%v is in view %d of epoch %d with %d final and %d attested (idle: %v, signing: %v)",
+				h, s.View, s.Epoch.Set.Epoch, s.Final, s.Attested, s.Idle, s.Signing))
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -49,12 +50,12 @@ func describe(thing any) string {
 		switch t.Kind {
 		case qc.Timeout:
 			return fmt.Sprintf("timeout(view %d, QC %d)", t.View, t.HighView)
-		case qc.Attestation:
-			return fmt.Sprintf("attestation(height %d, %.4x)", t.Height, t.Hash[:])
+		case qc.Attestation, qc.Closing, qc.Snapshot:
+			return fmt.Sprintf("%v(height %d, %.4x)", t.Kind, t.Height, t.Hash[:])
 		}
 		return fmt.Sprintf("%v(view %d, height %d, %.4x)", t.Kind, t.View, t.Height, t.Hash[:])
 	case *qc.Share:
-		return fmt.Sprintf("v%d's %s", t.Signer, describe(t.Statement))
+		return fmt.Sprintf("#%d's %s", t.Signer, describe(t.Statement))
 	case *qc.Certificate:
 		return "certified " + describe(t.Statement)
 	case *qc.TimeoutCertificate:
@@ -68,7 +69,7 @@ func describe(thing any) string {
 		}
 		return fmt.Sprint(short)
 	case *chain.Batch:
-		return fmt.Sprintf("batch %.4x of v%d", t.Digest[:], t.Origin)
+		return fmt.Sprintf("batch %.4x of #%d", t.Digest[:], t.Origin)
 	case *consensus.Proposal:
 		return "proposal of " + describe(t.Block) + describeCertificates(t)
 	case *consensus.Timeout:
@@ -85,8 +86,21 @@ func describe(thing any) string {
 		return fmt.Sprintf("fetch of block %.4x at height %d", t.Hash[:], t.Height)
 	case *message.FetchRange:
 		return fmt.Sprintf("fetch from height %d", t.From)
+	case *message.FetchClosed:
+		return fmt.Sprintf("fetch of the closed heights %d to %d", t.From, t.To)
+	case *message.FetchSnapshot:
+		return fmt.Sprintf("fetch of part %d of snapshot %.4x", t.Index, t.Digest[:])
+	case *message.Chunk:
+		return fmt.Sprintf("chunk %d of snapshot %.4x", t.Index, t.Digest[:])
+	case *message.Archived:
+		return "archived " + describe(t.Batch)
+	case *message.Witness:
+		return fmt.Sprintf("witness of view %d", t.View)
+	case *chain.Handover:
+		return fmt.Sprintf("handover to epoch %d after height %d", t.Next.Epoch, t.Next.Start.Height)
 	case *message.Status:
-		return fmt.Sprintf("status %+v", *t)
+		return fmt.Sprintf("status(epoch %d, view %d, QC %d, commit %d, final %d, attested %d, pruned %d, snapshot %d)",
+			t.Epoch, t.View, t.HighView, t.CommitView, t.Final, t.Attested, t.Pruned, t.Snapshot)
 	case *equivocation.Evidence:
 		return "evidence of " + describe(t.A) + " and " + describe(t.B)
 	case *equivocation.Fork:

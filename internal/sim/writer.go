@@ -19,11 +19,13 @@ type writer struct {
 type owed struct {
 	replica.Effects
 	after int
+	epoch *epoch // whose mesh it is for
 }
 
 type query struct {
 	replica.Query
 	after int
+	epoch *epoch
 }
 
 func (h *host) carryOut(fx *replica.Effects) {
@@ -36,10 +38,10 @@ func (h *host) carryOut(fx *replica.Effects) {
 		h.barrier, h.wanted = covering, covering
 	}
 	for _, q := range fx.Serve {
-		h.queries, h.wanted = append(h.queries, query{q, covering}), covering
+		h.queries, h.wanted = append(h.queries, query{q, covering, h.epoch}), covering
 	}
-	if len(fx.Send)+len(fx.Apply) > 0 {
-		h.owed = append(h.owed, owed{*fx, h.barrier})
+	if fx.Waits() {
+		h.owed = append(h.owed, owed{*fx, h.barrier, h.epoch})
 	}
 	h.proceed()
 	if fx.Sync && !h.w.calm && h.w.chance(h.w.crashOnSign) {
@@ -51,11 +53,14 @@ func (h *host) carryOut(fx *replica.Effects) {
 func (h *host) proceed() {
 	done := 0
 	for ; done < len(h.owed) && h.owed[done].after <= h.committed; done++ {
-		h.release(&h.owed[done].Effects)
+		h.release(&h.owed[done])
 	}
 	h.owed = h.owed[:copy(h.owed, h.owed[done:])]
 	for ; len(h.queries) > 0 && h.queries[0].after <= h.committed; h.queries = h.queries[1:] {
-		replies, err := h.queries[0].Answer(&h.disk)
+		if h.queries[0].epoch != h.epoch {
+			continue
+		}
+		replies, err := h.queries[0].Answer(h.disk)
 		if err != nil {
 			h.w.violate("storage", "%v cannot answer a fetch: %v", h, err)
 		}
@@ -71,13 +76,15 @@ func (h *host) proceed() {
 	}
 }
 
-func (h *host) release(fx *replica.Effects) {
-	h.w.checkReleased(h, fx)
-	h.w.sendAll(h, fx.Send)
-	if len(h.toApply) == 0 && len(fx.Apply) > 0 {
-		h.schedule(h.w.sometimesSlow(h.w.applyTime), doApply)
+func (h *host) release(o *owed) {
+	h.w.checkReleased(h, o)
+	if o.epoch == h.epoch {
+		h.w.sendAll(h, o.Send)
 	}
-	h.toApply = append(h.toApply, fx.Apply...)
+	for _, final := range o.Apply {
+		h.enqueue(job{final: final})
+	}
+	h.storeChunks(&o.Effects)
 }
 
 func (h *host) begin() {
@@ -96,11 +103,10 @@ func (h *host) commit() {
 }
 
 func (h *host) store() {
-	for _, record := range h.inFlight {
-		if err := h.disk.write(record); err != nil {
-			h.w.violate("storage", "%v: %v", h, err)
-		}
+	if err := h.disk.Write(h.inFlight); err != nil {
+		h.w.violate("storage", "%v: %v", h, err)
 	}
+	h.noteStored(h.inFlight)
 	h.writing, h.committed = false, h.begun
 	h.w.busy(h.w.now)
 }

@@ -24,14 +24,18 @@ func unless(file, condition string) patch {
 func always(file, condition string) patch { return patch{file, condition, "(ON || " + condition + ")"} }
 
 const (
-	rules  = "consensus/rules.go"
-	core   = "consensus/core.go"
-	voting = "internal/replica/voting.go"
+	rules     = "consensus/rules.go"
+	core      = "consensus/core.go"
+	voting    = "internal/replica/voting.go"
+	epoch     = "internal/replica/epoch.go"
+	memory    = "internal/replica/memory.go"
+	snapshots = "internal/replica/snapshots.go"
+	transfer  = "internal/replica/transfer.go"
 )
 
 var mutants = []mutant{
 	{"quorum one too small", []patch{
-		before("qc/set.go", "return s.Size() - s.Faulty()", "return max(1, s.Size()-s.Faulty()-1)"),
+		before("qc/set.go", "return Quorum(s.Size())", "return max(1, Quorum(s.Size())-1)"),
 	}},
 	{"voting twice", []patch{
 		{rules, "view <= r.Voted", "view <= r.Voted && !(ON && view == r.Voted && view > r.TimedOut)"},
@@ -81,4 +85,20 @@ r.save(DropBatch(batch.Digest))
 }`},
 	}},
 	{"evidence taken on trust", []patch{before("equivocation/evidence.go", "if err := set.VerifyShare(e.B); err != nil {", "return nil")}},
+	{"a void block applied", []patch{
+		{"internal/ledger/ledger.go", "case block.Epoch < l.cluster.Epoch:", "case ON && block.Epoch < l.cluster.Epoch:\nreturn Result{Record: l.runBlock(block, batches)}, nil\ncase block.Epoch < l.cluster.Epoch:"},
+	}},
+	{"a handover taken on trust", []patch{before("chain/handover.go", "if err := set.Verify(certificate, qc.Closing); err != nil {", "return nil")}},
+	{"requests dropped at an epoch's end", []patch{before(epoch, "r.retake(requests)", "requests = nil")}},
+	{"an epoch closed before its last block is stored", []patch{unless("internal/replica/finality.go", "mayClose(final)")}},
+	{"a closed epoch's blocks unverified", []patch{unless("internal/replica/backfill.go", "b.Hash != hash")}},
+	{"a chunk unverified", []patch{unless(transfer, "snapshot.Sum(m.Data) != t.manifest.Chunks[m.Index]")}},
+	{"a manifest unverified", []patch{unless(transfer, "m.Digest() != t.Digest")}},
+	{"a snapshot believed from one validator", []patch{always(snapshots, "s.tally.Count(share.Statement) > r.Set.Faulty()")}},
+	{"pruning without attestation", []patch{always(snapshots, "snapshot.Certificate != nil")}},
+	{"a snapshot attested before its block is reported", []patch{always(snapshots, "snapshot.Height <= r.applied")}},
+	{"signing although lost", []patch{{"internal/replica/recover.go", "lost: saved.Lost", "lost: saved.Lost && !ON"}, {memory, "if ours && ", "if !ON && ours && "}}},
+	{"resuming with no bar", []patch{before(memory, "r.core.Bar(view)", "view = 0")}},
+	{"resuming without an errand", []patch{before(memory, "return e.view, e.view > 0", "return r.view, true")}},
+	{"a witness taken on trust", []patch{before(memory, "return r.Set.VerifyShare(last)", "return nil")}},
 }
