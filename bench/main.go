@@ -42,6 +42,9 @@ var scenarios = []scenario{
 	{"compare", "a scenario on hotgraph, CometBFT, etcd and hashicorp/raft in turn", defineCompare},
 	{"floor", "this machine's limits: the data path alone, and a commit's BLS work alone", defineFloor},
 	{"sim", "seeded runs with faults and liars, then a hunt for broken rule sets", defineSim},
+	{"chaos", "real processes under faults, with their clients' histories checked", defineChaos},
+	{"soak", "whether real processes' memory and disk level off under steady load", defineSoak},
+	{"restart", "restart and catch-up time after a short and a long history", defineRestart},
 }
 
 // children are what the harness starts itself as. They are not for people to type.
