@@ -46,6 +46,8 @@ func (w *world) checkFlush(h *host, fx *replica.Effects) {
 			if e := w.numbered(record.A.Epoch); e == nil || !e.faulty.has(record.Culprit()) || record.Verify(e.set) != nil {
 				w.violate("false accusation", "%v stores %s, which is forged or against an honest validator", h, describe(record))
 			}
+		case *chain.Handover:
+			w.checkHandover(h, record)
 		case replica.Lost:
 			if bool(record) && !w.amnesiacs.has(h.id) {
 				w.violate("false accusation", "%v believes that its sound disk has gone back", h)

@@ -155,6 +155,11 @@ func (p *plan) age(round time.Duration) {
 		p.changes, p.spares = 1+p.IntN(3), p.IntN(3)
 		p.limits.RequestBytes, p.limits.BlockBytes = max(p.limits.RequestBytes, 4096), max(p.limits.BlockBytes, 5120) // a proposal holds the file
 	}
+	for id, tricks := range p.tricks {
+		if tricks != 0 && p.oneIn(2) {
+			p.tricks[id] |= misserve // it has few occasions
+		}
+	}
 	if p.size > 1 && p.oneIn(pick(p.dice, p.size, 4)) {
 		p.mishaps = append(p.mishaps, (*world).loseDisk, (*world).loseDisk)
 	}

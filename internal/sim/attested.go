@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -30,6 +31,17 @@ func (w *world) checkAttestation(h *host, share *qc.Share) {
 	}
 	if !sound && w.safe() {
 		w.violate("agreement", "%v signs %s, which is of no honest ledger in epoch %d", h, describe(share), share.Epoch)
+	}
+}
+
+// checkHandover checks a handover that a host has just taken or made, and shows to anyone from now on.
+func (w *world) checkHandover(h *host, handover *chain.Handover) {
+	e := w.numbered(handover.Next.Epoch - 1)
+	if e == nil || w.amnesiacs.has(h.id) || !qc.Bitmap(handover.Signers).Has(e.numbers[h.id]) {
+		return
+	}
+	if h.saved().Height < handover.Next.Start.Height {
+		w.violate("store first", "%v has attested the end of epoch %d before its last block is stored", h, e.file.Epoch)
 	}
 }
 
