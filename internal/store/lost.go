@@ -24,6 +24,18 @@ func (m mark) firstHead(cluster qc.Hash) *head {
 	return &head{ID: m.id}
 }
 
+// doubtSeed returns why the key may have signed in a cluster whose data is being seeded, or "".
+// Recovering twice from one state and the same cards gives the same cluster.
+func (m mark) doubtSeed(cluster qc.Hash) string {
+	switch {
+	case m.problem != "":
+		return "the data was made anew, and " + m.problem
+	case m.cluster == cluster && m.used(), m.former.has(cluster):
+		return "the data was made anew, though " + MarkFile + " says that this key has been used in this cluster"
+	}
+	return ""
+}
+
 // doubt returns why the data with this head may not be the last that the key used, or "".
 func (m mark) doubt(h *head) string {
 	switch {
@@ -53,7 +65,7 @@ func (s *Store) meetMark(path string) error {
 		}
 	}
 	h := s.last.Load()
-	s.mark, err = openMark(path, slot{h.ID, s.cluster, h.Transaction})
+	s.mark, err = openMark(path, m.then(h.ID, s.cluster, h.Transaction))
 	return err
 }
 

@@ -120,8 +120,8 @@ func torn(old, next []byte) (marks [][]byte) {
 func TestInterruptedFirstStart(t *testing.T) {
 	first := NewMark()
 	m := parseMark(first)
-	half := slices.Concat(first[:slotSize], slot{m.id, cluster, firstTransaction - 1}.encode())
-	whole := slices.Concat(slot{m.id, cluster, firstTransaction}.encode(), half[slotSize:])
+	half := slices.Concat(first[:slotSize], m.then(m.id, cluster, firstTransaction-1).encode())
+	whole := slices.Concat(m.then(m.id, cluster, firstTransaction).encode(), half[slotSize:])
 	folder := func(data string) { must(t, os.MkdirAll(data, 0o700)) }
 	draft := func(data string) {
 		folder(data)

@@ -41,11 +41,25 @@ type slot struct {
 	cluster qc.Hash // zero until the key is tied to one
 	// transaction is 0 until the data has been opened.
 	transaction uint64
+	// former is the clusters in which the key was used before this one.
+	former clusterSet
 }
+
+// A clusterSet is a Bloom filter: it fits a slot and forgets nothing, and its rare error is a false alarm.
+type clusterSet [256]byte
+
+func (set clusterSet) with(cluster qc.Hash) clusterSet {
+	for pair := range slices.Chunk(cluster[:16], 2) {
+		set[pair[0]] |= 1 << (pair[1] % 8)
+	}
+	return set
+}
+
+func (set clusterSet) has(cluster qc.Hash) bool { return set.with(cluster) == set }
 
 func (s slot) encode() []byte {
 	value := make([]byte, slotSize-len(markMagic)-sumSize)
-	copy(value, slices.Concat(s.id[:], s.cluster[:], binary.BigEndian.AppendUint64(nil, s.transaction)))
+	copy(value, slices.Concat(s.id[:], s.cluster[:], binary.BigEndian.AppendUint64(nil, s.transaction), s.former[:]))
 	return append([]byte(markMagic), seal([]byte(markMagic), value)...)
 }
 
@@ -57,7 +71,7 @@ func decodeSlot(data []byte) (s slot, intact bool) {
 	if !ours || !intact {
 		return s, false
 	}
-	return slot{qc.Hash(value), qc.Hash(value[hashSize:]), binary.BigEndian.Uint64(value[2*hashSize:])}, true
+	return slot{qc.Hash(value), qc.Hash(value[hashSize:]), binary.BigEndian.Uint64(value[2*hashSize:]), clusterSet(value[2*hashSize+8:])}, true
 }
 
 // A mark is what was read from [MarkFile].
@@ -67,6 +81,18 @@ type mark struct {
 	torn bool
 	// problem says why the file tells nothing, if so.
 	problem string
+}
+
+// used reports whether the key may have signed in the cluster that the mark names.
+func (m mark) used() bool { return m.cluster != qc.Hash{} && (m.transaction > 0 || m.torn) }
+
+// then returns the slot that follows the mark, for other data or another cluster.
+func (m mark) then(id, cluster qc.Hash, transaction uint64) slot {
+	next := slot{id, cluster, transaction, m.former}
+	if m.cluster != cluster && m.used() {
+		next.former = m.former.with(m.cluster)
+	}
+	return next
 }
 
 const markDamaged = MarkFile + " is damaged"

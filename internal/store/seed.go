@@ -18,7 +18,7 @@ import (
 // Seed gives a validator's folder its data for a cluster that is recovered from another: the first
 // epoch, and a kept snapshot of state at that epoch's start. If there is data, the error wraps [fs.ErrExist].
 //
-// It starts a new mark, and the data is not lost, unless the mark says that the key has been used in this same cluster.
+// It starts a new mark, and the data is not lost, if the mark shows that the key was never used in this cluster.
 func Seed(dir string, first *chain.Handover, state io.WriterTo) error {
 	cluster, start := first.Next.ID, first.Next.Start
 	if start.Height == 0 {
@@ -41,17 +41,14 @@ func Seed(dir string, first *chain.Handover, state io.WriterTo) error {
 		if err != nil {
 			return nil, err
 		}
-		h := &head{ID: newID(), Height: start.Height, Newer: &kept, Pruned: start.Height}
 		m, err := readMark(filepath.Join(dir, MarkFile))
 		if err != nil {
 			return nil, err
 		}
-		if m.cluster == cluster && (m.transaction > 0 || m.torn) {
-			h.Lost = "the data was made anew, though " + MarkFile + " says that this key has been used in this cluster"
-		}
+		h := &head{ID: newID(), Lost: m.doubtSeed(cluster), Height: start.Height, Newer: &kept, Pruned: start.Height}
 		path := filepath.Join(scratch, databaseFile)
 		if err = database.Initialise(path, firstRecords(cluster, h, first)); err == nil && h.Lost == "" {
-			err = replaceMark(dir, slot{id: h.ID, cluster: cluster})
+			err = replaceMark(dir, m.then(h.ID, cluster, 0))
 		}
 		return []string{path, f.path(kept)}, err
 	})

@@ -248,8 +248,43 @@ func TestSeed(t *testing.T) {
 	}
 }
 
+func TestSeedingAgainIsALossWhateverBecameOfTheMark(t *testing.T) {
+	run := func(t *testing.T, dir string, id byte, lost string) {
+		first := handover(1, 7)
+		first.Next.ID = qc.Hash{id}
+		must(t, errors.Join(os.RemoveAll(filepath.Join(dir, DataFolder)), Seed(dir, first, strings.NewReader("state"))))
+		s, err := Open(dir, first.Next.ID)
+		must(t, err)
+		defer s.Close()
+		wantLost(t, s, lost)
+		sign(t, s)
+	}
+	for name, c := range map[string]struct {
+		meanwhile func(t *testing.T, dir string)
+		words     string
+	}{
+		"it is gone":    {func(t *testing.T, dir string) { must(t, os.Remove(filepath.Join(dir, MarkFile))) }, "is missing"},
+		"it is damaged": {func(t *testing.T, dir string) { setMark(t, dir, make([]byte, markSize)) }, "is damaged"},
+		"other recoveries": {func(t *testing.T, dir string) {
+			run(t, dir, 3, "")
+			run(t, dir, 4, "")
+		}, "used in this cluster"},
+		"a start with the old cluster's file": {func(t *testing.T, dir string) {
+			must(t, os.RemoveAll(filepath.Join(dir, DataFolder)))
+			must(t, open(t, dir).Close())
+		}, "used in this cluster"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := newUsed(t).dir
+			run(t, dir, 2, "")
+			c.meanwhile(t, dir)
+			run(t, dir, 2, c.words)
+		})
+	}
+}
+
 func TestSeededMarkIsUsedForTheOldCluster(t *testing.T) {
-	first, dir := handover(1, 7), t.TempDir()
+	first, dir := handover(1, 7), newFolder(t)
 	first.Next.ID = qc.Hash{2}
 	must(t, errors.Join(Seed(dir, first, strings.NewReader("state")), os.RemoveAll(filepath.Join(dir, DataFolder))))
 	wantLost(t, open(t, dir), "has been used")
