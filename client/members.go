@@ -25,7 +25,7 @@ func (c *Client) Approve(ctx context.Context, id qc.Hash) (*membership.Proposal,
 	return call[membership.Proposal](ctx, c, membership.ApproveOp(id))
 }
 
-// Withdraw takes back the organisation's approval, or the proposal if that is its own.
+// Withdraw takes back the organisation's approval. Its own proposal passes to another that approves it, or else ends.
 func (c *Client) Withdraw(ctx context.Context, id qc.Hash) (*membership.Proposal, error) {
 	return call[membership.Proposal](ctx, c, membership.WithdrawOp(id))
 }

@@ -40,8 +40,8 @@ func ProposeOp(next *chain.Cluster) []byte { return append([]byte{opPropose}, en
 // ApproveOp adds the approval of the caller's organisation. It takes an admin. Its result is a [*Proposal].
 func ApproveOp(id qc.Hash) []byte { return voteOp(id, true) }
 
-// WithdrawOp takes back the approval of the caller's organisation, and if that is the proposer,
-// the whole proposal. It takes an admin. Its result is a [*Proposal].
+// WithdrawOp takes back the approval of the caller's organisation. If that is the proposer, the first other
+// that approves and has no proposal open takes its place, or else the proposal ends. It takes an admin. Its result is a [*Proposal].
 func WithdrawOp(id qc.Hash) []byte { return voteOp(id, false) }
 
 // ReadyOp says that a joining follower has caught up with an epoch, and closes that epoch with the follower

@@ -38,6 +38,11 @@ func (m *Membership) index(id qc.Hash) int {
 	return slices.IndexFunc(m.open, func(p *proposal) bool { return p.ID == id })
 }
 
+// proposes reports whether an organisation is the proposer of an open proposal.
+func (m *Membership) proposes(org string) bool {
+	return slices.ContainsFunc(m.open, func(p *proposal) bool { return p.Proposer == org })
+}
+
 // mayVote refuses an organisation without a say, and everyone once the epoch is closing.
 func (m *Membership) mayVote(org string) *refusal {
 	switch {
@@ -112,12 +117,16 @@ func (m *Membership) approve(org string, at int) (Proposal, *refusal) {
 	return m.accept(p.Proposal), nil
 }
 
+// withdraw passes a proposer's place to another that approves, if one is free to propose. Otherwise
+// an organisation could propose its own removal first, and wipe out the approvals as they came.
 func (m *Membership) withdraw(org string, at int) Proposal {
-	p := m.open[at]
+	p := *m.open[at]
+	rest := slices.DeleteFunc(slices.Clone(p.Approvals), func(o string) bool { return o == org })
+	if heir := slices.IndexFunc(rest, func(o string) bool { return !m.proposes(o) }); p.Proposer == org && heir >= 0 {
+		p.Proposer = rest[heir]
+	}
 	if p.Proposer != org {
-		if slices.Contains(p.Approvals, org) {
-			m.open[at] = m.tally(*p, slices.DeleteFunc(slices.Clone(p.Approvals), func(o string) bool { return o == org }))
-		}
+		m.open[at] = m.tally(p, rest)
 		return m.open[at].Proposal
 	}
 	gone := Proposal{ID: p.ID, Proposer: org, Needed: p.Needed, Withdrawn: true}

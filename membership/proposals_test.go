@@ -75,13 +75,35 @@ func TestWithdrawing(t *testing.T) {
 	}
 	w.want(w.send("c", ApproveOp(ID(first))), "b [b c] 2/4")
 	for range 2 {
-		w.want(w.send("b", WithdrawOp(ID(first))), "b [] 0/4 withdrawn")
+		w.want(w.send("b", WithdrawOp(ID(first))), "c [c] 1/4")
+		w.finish()
+	}
+	// One that has a proposal open gets no second, so two organisations cannot heap them up.
+	w.send("a", ProposeOp(w.draft(requestOps(3))))
+	w.want(w.send("a", ApproveOp(ID(first))), "c [c a] 3/4")
+	for range 2 {
+		w.want(w.send("c", WithdrawOp(ID(first))), "c [] 0/4 withdrawn")
 		w.finish()
 	}
 	w.refused(w.send("a", ApproveOp(ID(first))), ErrNotFound, "epoch 1")
 	w.refused(w.send("b", WithdrawOp(ID(second))), ErrNotFound, "epoch 1")
 	w.want(w.send("b", ProposeOp(second)), "b [b] 1/4")
 	w.want(w.send("d", ProposeOp(first)), "d [d] 1/4")
+}
+
+// Whoever proposes a file first is its proposer, and that may be the organisation that it removes.
+func TestAProposerCannotWipeOutTheApprovalsOfOthers(t *testing.T) {
+	w := newWorld(t, trusting)
+	next := w.draft(remove("d1"))
+	for _, org := range []string{"a", "b", "c"} {
+		w.send("d", ProposeOp(next))
+		w.send(org, ProposeOp(next))
+		w.send("d", WithdrawOp(ID(next)))
+		if w.finish() != nil {
+			return
+		}
+	}
+	t.Fatal("a quorum has approved, and the epoch did not close")
 }
 
 func TestOtherProposalsLapseWithTheEpoch(t *testing.T) {

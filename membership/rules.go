@@ -32,7 +32,7 @@ func (m *Membership) admit(org string, next *chain.Cluster) *refusal {
 		return &refusal{cause: startSet}
 	case len(next.Agents) > MaxAgents:
 		return &refusal{cause: tooManyAgents, number: MaxAgents}
-	case slices.ContainsFunc(m.open, func(p *proposal) bool { return p.Proposer == org }):
+	case m.proposes(org):
 		return &refusal{cause: oneOpen, name: org}
 	case m.checkedAll >= blockKeys || m.checked[org] >= orgKeys:
 		return &refusal{cause: busy}

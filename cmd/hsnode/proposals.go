@@ -186,7 +186,7 @@ func (a *app) approveCommand() *cobra.Command {
 func (a *app) withdrawCommand() *cobra.Command {
 	return a.onProposal(&cobra.Command{
 		Use:     "withdraw ID",
-		Short:   "Take back your organisation's approval, or its own proposal",
+		Short:   "Take back your organisation's approval, and its proposal unless another approves that",
 		Example: `  hsnode member withdraw ID`,
 	}, func(ctx context.Context, s *session, id qc.Hash, _ *chain.Cluster, _ *membership.Proposal) (*membership.Proposal, error) {
 		return ask(ctx, s, func(ctx context.Context) (*membership.Proposal, error) { return s.Withdraw(ctx, id) })

@@ -290,7 +290,7 @@ paths:
   /v1/member/withdraw:
     post:
       operationId: withdraw
-      summary: Take back the organisation's approval, or its proposal
+      summary: Take back the organisation's approval, and its proposal unless another approves that
       parameters: [*key]
       requestBody: *proposalCall
       responses: *proposal
