@@ -34,6 +34,7 @@ type Membership struct {
 
 	// The rest lasts for one block.
 	next       *chain.Cluster // accepted
+	leading    string         // the organisation of its leader
 	checked    map[string]int // keys, by proposer
 	checkedAll int
 	failed     map[string]bool // organisations whose approval failed its recheck
@@ -56,6 +57,9 @@ func start(e *epoch, agents Agents, check func(*chain.Cluster) error) *Membershi
 
 // Cluster returns the file in force, which in a first epoch has no addresses or proofs. The caller must not change it.
 func (m *Membership) Cluster() *chain.Cluster { return m.epoch.file }
+
+// Begin starts a block, whose leader must be a validator of the epoch in force.
+func (m *Membership) Begin(block *chain.Block) { m.leading = m.epoch.file.Validators[block.Leader].Org }
 
 // Apply runs one operation for a registered agent, and returns what [DecodeResult] reads. It keeps no reference to op.
 func (m *Membership) Apply(call chain.Call, op []byte) []byte {

@@ -14,8 +14,8 @@ const (
 	MaxAgents    = 1024
 )
 
-// A key costs a pairing or so to check. A block looks at no further proposal once it has checked
-// blockKeys, and at none of an organisation for which it has checked orgKeys.
+// A key costs a pairing or so to check. A block looks at no further proposal of an organisation for which it has
+// checked orgKeys. Once it has checked blockKeys it looks only at those of its leader's, so that each gets a turn.
 const (
 	blockKeys = 512
 	orgKeys   = 32
@@ -34,7 +34,7 @@ func (m *Membership) admit(org string, next *chain.Cluster) *refusal {
 		return &refusal{cause: tooManyAgents, number: MaxAgents}
 	case m.proposes(org):
 		return &refusal{cause: oneOpen, name: org}
-	case m.checkedAll >= blockKeys || m.checked[org] >= orgKeys:
+	case m.checkedAll >= blockKeys && org != m.leading || m.checked[org] >= orgKeys:
 		return &refusal{cause: busy}
 	}
 	keys := len(next.Validators) + len(next.Followers) + len(next.Agents)

@@ -229,6 +229,21 @@ func TestABlockChecksFewKeysAndOneOrganisationCannotUseThemUp(t *testing.T) {
 	w.refused(w.send("a", op), ErrBadKeys, "")
 }
 
+func TestOneLargeFileInEveryBlockDoesNotShutOthersOut(t *testing.T) {
+	w := newWorld(t, trusting)
+	flood := ProposeOp(w.draft(list(slices.Repeat([]chain.Agent{agent("admin", "g", chain.Admin)}, blockKeys)...)))
+	op := ProposeOp(w.draft(remove("d1")))
+	for leader := range w.Cluster().Validators {
+		w.Begin(&chain.Block{Leader: leader})
+		w.refused(w.send("d", flood), ErrInvalid, "not a valid")
+		w.send("b", op)
+		w.finish()
+	}
+	if len(w.state().Proposals) != 1 {
+		t.Error("every validator has led a block, and the proposal is not open")
+	}
+}
+
 func TestTheLargestFileLeavesRoomForItsHandover(t *testing.T) {
 	next := founding()
 	bare := len(encode(next))

@@ -124,6 +124,7 @@ func (l *Ledger) advance(block *chain.Block) {
 		Height: block.Height, Time: time.Unix(0, block.Time).UTC(), Clock: l.clock, Retention: time.Duration(l.limits.Retention),
 	})
 	l.agents.Advance(block.Time)
+	l.members.Begin(block)
 	l.shards.Advance(l.cluster.ID, block.Height)
 	l.repeats.expire(block.Time)
 }
