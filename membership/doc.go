@@ -13,6 +13,7 @@
 //   - No key that was ever an agent's or a member's is taken up again.
 //   - A new validator enters as a joining follower, and promotes itself with [ReadyOp].
 //   - Its agents are only admins of organisations that have no agents yet.
+//   - A request can still hold a proposal, so that the limits can be changed back.
 //
 // It knows nothing of consensus or tasks, starts no goroutine, and touches no clock,
 // disk or socket. Results hold codes and names, never prose, so messages can be

@@ -82,6 +82,7 @@ const (
 	notJoining
 	notReadyFor
 	noAddresses
+	noWayBack
 )
 
 var causes = [...]struct {
@@ -114,6 +115,7 @@ var causes = [...]struct {
 	notJoining:    {ErrForbidden, "forbidden: only a joining follower can say that it is ready, under its own key"},
 	notReadyFor:   {ErrStaleEpoch, "the cluster is in epoch {number}: catch up with that first"},
 	noAddresses:   {ErrInvalid, "a follower cannot be promoted in the founding epoch, whose addresses are not agreed: propose the cluster file as it is first"},
+	noWayBack:     {ErrLimit, "limits.request_bytes must be at least {number}, or no request could hold a further proposal"},
 }
 
 // encode fits chain.MinRoom.

@@ -2,6 +2,7 @@ package membership
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/hotgraph/hotgraph/chain"
@@ -43,11 +44,22 @@ func (m *Membership) admit(org string, next *chain.Cluster) *refusal {
 	if validate(next) != nil {
 		return &refusal{cause: invalid}
 	}
-	if no := m.follows(next); no != nil {
+	if no := cmp.Or(m.follows(next), m.leavesRoom(next)); no != nil {
 		return no
 	}
 	if m.checkKeys(next) != nil {
 		return &refusal{cause: badKeys}
+	}
+	return nil
+}
+
+// leavesRoom refuses to lower the size of requests so far that none could propose to raise it again.
+func (m *Membership) leavesRoom(next *chain.Cluster) *refusal {
+	undo := successor(next)
+	undo.Limits = m.epoch.file.Limits
+	size := chain.RequestOverhead + chain.OpOverhead + len(ProposeOp(undo))
+	if next.Limits.RequestBytes < min(size, undo.Limits.RequestBytes) {
+		return &refusal{cause: noWayBack, number: uint64(size)}
 	}
 	return nil
 }

@@ -64,6 +64,7 @@ func TestEveryRule(t *testing.T) {
 		"another machine":   {func(c *chain.Cluster) { c.Machine = "test/2" }, nil, ""},
 		"a bad limit":       {requestOps(0), ErrInvalid, "not a valid"},
 		"a negative limit":  {requestOps(-1), ErrInvalid, "not a valid"},
+		"no room to undo":   {func(c *chain.Cluster) { c.Limits.RequestBytes = 1024 }, ErrLimit, "request_bytes"},
 		"no validators":     {func(c *chain.Cluster) { c.Validators = nil }, ErrInvalid, "not a valid"},
 		"no address":        {func(c *chain.Cluster) { c.Validators[0].PeerAddress = "" }, ErrInvalid, "not a valid"},
 		"another address":   {func(c *chain.Cluster) { c.Validators[0].PeerAddress = "moved:1" }, nil, ""},
