@@ -110,7 +110,7 @@ func assemble(dir string, build func(scratch string) (paths []string, err error)
 	folder := filepath.Join(dir, DataFolder)
 	path := filepath.Join(folder, databaseFile)
 	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("%q: %w: stop the validator and move its data folder aside, since data is never overwritten", path, fs.ErrExist)
+		return inTheWay(path)
 	}
 	if _, missing := os.Lstat(folder); missing != nil {
 		defer func() { _ = os.Remove(folder) }() // succeeds only if nothing came of it
@@ -128,6 +128,16 @@ func assemble(dir string, build func(scratch string) (paths []string, err error)
 	if err != nil {
 		return err
 	}
+	// Snapshots of other data would pass for candidates, or be deleted.
+	there := files{folder: folder}
+	if err := there.scan(); err != nil {
+		return err
+	}
+	for _, h := range there.held {
+		if !slices.Contains(paths, filepath.Join(scratch, snapshotName(h.Snapshot))) {
+			return inTheWay(there.path(h.Snapshot))
+		}
+	}
 	for _, file := range paths[1:] {
 		if err := os.Rename(file, filepath.Join(folder, filepath.Base(file))); err != nil {
 			return err
@@ -138,4 +148,8 @@ func assemble(dir string, build func(scratch string) (paths []string, err error)
 		return err
 	}
 	return errors.Join(os.Link(paths[0], path), durable.Sync(folder))
+}
+
+func inTheWay(path string) error {
+	return fmt.Errorf("%q: %w: stop the validator and move its data folder aside, since data is never overwritten", path, fs.ErrExist)
 }
