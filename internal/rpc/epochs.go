@@ -17,6 +17,9 @@ const (
 	pageBytes  = 1 << 20
 )
 
+// EpochsBytes is the most that a page of handovers takes, their lengths included.
+const EpochsBytes = pageBytes + chain.MaxHandoverBytes + 16
+
 // EncodeEpochs returns the first page of handovers.
 func EncodeEpochs(handovers []*chain.Handover) ([]byte, error) {
 	var page []byte
@@ -60,8 +63,7 @@ func FetchEpochs(ctx context.Context, address string, key ed25519.PrivateKey, af
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	const lengths = 16
-	page, err := newLink(ctx, address, config).Exchange(ctx, http.MethodGet, fmt.Sprintf("%s?after=%d", PathEpochs, after), nil, pageBytes+chain.MaxHandoverBytes+lengths)
+	page, err := newLink(ctx, address, config).Exchange(ctx, http.MethodGet, fmt.Sprintf("%s?after=%d", PathEpochs, after), nil, EpochsBytes)
 	if err != nil {
 		return nil, err
 	}

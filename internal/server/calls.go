@@ -88,7 +88,7 @@ func (s *Server) serveEpochs(_ http.ResponseWriter, r *http.Request, hold func(i
 	if err != nil {
 		return nil, fmt.Errorf(`%w: "after" must be the number of an epoch`, rpc.ErrRejected)
 	}
-	if err := hold(callCost); err != nil {
+	if err := hold(rpc.EpochsBytes); err != nil {
 		return nil, err
 	}
 	return rpc.EncodeEpochs(s.config.Epochs(after))

@@ -64,6 +64,28 @@ func TestHandoversComeInPagesForAgentsAndMembers(t *testing.T) {
 	}
 }
 
+// Even a key that was fenced long ago may ask for handovers.
+func TestAPageOfHandoversIsPaidForBeforeItIsMade(t *testing.T) {
+	var f *fixture
+	held, made := make(chan int64, 1), make(chan struct{})
+	f = serve(t, nil, onlyAgent, func(c *Config) {
+		c.Epochs = func(uint64) []*chain.Handover {
+			<-made
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			held <- f.inFlight[string(public("member"))]
+			return handovers(1, chain.MaxHandoverBytes-400)
+		}
+	})
+	close(made)
+	if _, err := rpc.FetchEpochs(t.Context(), f.listener.Addr().String(), chaintest.AgentKey("member"), 1); err != nil {
+		t.Fatal(err)
+	}
+	if bytes := <-held; bytes < chain.MaxHandoverBytes {
+		t.Errorf("the caller was charged %d bytes", bytes)
+	}
+}
+
 func TestEachCallerGetsOnlyWhatIsItsOwn(t *testing.T) {
 	f := serve(t, nil, onlyAgent)
 	for _, test := range []struct{ caller, method, path, want string }{
