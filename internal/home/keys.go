@@ -1,6 +1,7 @@
 package home
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -9,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hotgraph/hotgraph/internal/card"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
+	"github.com/hotgraph/hotgraph/internal/store"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -39,6 +42,18 @@ func keyNumbers(dir string) ([]int, error) {
 	}
 	slices.Sort(numbers)
 	return numbers, nil
+}
+
+// checkOwner refuses a folder that keygen wrote for another key, since its mark says nothing of this one.
+func checkOwner(dir string, keys []*qc.SecretKey) error {
+	path := filepath.Join(dir, cardName(1))
+	c, err := card.Load(path)
+	_, gone := os.Stat(filepath.Join(dir, keyFile))
+	if err != nil || gone != nil || bytes.Equal(c.Member.Key, keys[0].Public().Identity) {
+		return nil //nolint:nilerr // the card is not needed, and nor is a first key that was replaced
+	}
+	return fmt.Errorf("%s is not the key that %q was written for, and could sign twice here. "+
+		"To use it, delete %s and then %s: it signs again once that is safe", keyFile, path, store.MarkFile, cardName(1))
 }
 
 // LoadKeys reads the keys in a validator's folder, oldest first. There is at least one.

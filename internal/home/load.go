@@ -131,6 +131,9 @@ func Load(dir string) (*Validator, error) {
 		return nil, fmt.Errorf(`the cluster file, which "cluster" in %s names: %w`, settingsFile, err)
 	}
 	keys, err := LoadKeys(dir)
+	if err == nil {
+		err = checkOwner(dir, keys)
+	}
 	if err != nil {
 		return nil, err
 	}

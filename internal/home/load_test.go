@@ -14,9 +14,11 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/card"
 	"github.com/hotgraph/hotgraph/internal/chaintest"
 	"github.com/hotgraph/hotgraph/internal/fuzztest"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
+	"github.com/hotgraph/hotgraph/internal/store"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -49,6 +51,36 @@ func TestAFolderLoadsByAnyPath(t *testing.T) {
 	}
 	if _, err := Load(".."); err == nil || !strings.Contains(err.Error(), "not a validator's folder") {
 		t.Errorf("the cluster's folder: got %v", err)
+	}
+}
+
+// After the loss of a disk, the kept key must not take over a new folder's unused mark.
+func TestAKeyPutIntoAnothersFolderIsRefused(t *testing.T) {
+	old, dir := secondFolder(t), t.TempDir()
+	made, err := Keygen(dir, card.Details{Name: "a", Org: "a", PeerAddress: "a:1", ClientAddress: "a:2"}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Rename(filepath.Join(old, "..", ClusterFile), filepath.Join(dir, ClusterFile)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(dir); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Rename(filepath.Join(old, keyFile), made.KeyFile); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), "delete signing.mark") {
+		t.Errorf("got %v", err)
+	}
+	if err := os.Remove(filepath.Join(dir, store.MarkFile)); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Remove(made.CardFile); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(dir); err != nil {
+		t.Errorf("after what it advises: %v", err)
 	}
 }
 
