@@ -29,7 +29,8 @@ type Limits struct {
 	// RequestOps caps the operations of a request, and of a batch.
 	RequestOps int `json:"request_ops"`
 	// AnswerBytes caps the results of one request. Once a block's outcomes
-	// have reached BlockAnswerBytes, the rest of its requests are deferred.
+	// have reached BlockAnswerBytes, the rest of its requests are deferred, but
+	// for one from each organisation's admins that is about agents or members.
 	AnswerBytes      int `json:"answer_bytes"`
 	BlockAnswerBytes int `json:"block_answer_bytes"`
 	BlockBytes       int `json:"block_bytes"`

@@ -91,6 +91,22 @@ func TestAFullQuotaDoesNotStopAChangeOfMembers(t *testing.T) {
 	n.change(func(*chain.Cluster) {})
 }
 
+// Reads leave no state and cost their sender a few bytes, so one agent can fill every block with answers.
+func TestAFullBlockDoesNotStopAChangeOfMembers(t *testing.T) {
+	n := newNode(t, founding())
+	n.limits.BlockAnswerBytes = 1
+	list, propose := string(membership.ListOp()), n.propose(func(*chain.Cluster) {})
+	outcomes := n.block(n.by("reader", list), n.by("worker", list), n.by("admin", list, "add"), n.by("admin", list), n.by("admin", list)).Record.Outcomes
+	for i, want := range []chain.Status{chain.Ran, chain.Deferred, chain.Deferred, chain.Ran, chain.Deferred} {
+		if outcomes[i].Status != want {
+			t.Errorf("request %d: got %v, want %v", i, outcomes[i].Status, want)
+		}
+	}
+	if n.block(n.by("reader", list), n.by("admin", propose), n.by("neighbour", propose)).Next == nil {
+		t.Error("the epoch did not close")
+	}
+}
+
 func TestTheLedgersKindsDoNotReachTheMachine(t *testing.T) {
 	n := newNode(t, founding())
 	if _, err := anchor.DecodeResult(n.block(n.by("admin", "\xff")).Record.Outcomes[0].Results[0]); !errors.Is(err, chain.ErrInvalid) {

@@ -132,10 +132,11 @@ func (l *Ledger) advance(block *chain.Block) {
 func (l *Ledger) runBlock(block *chain.Block, batches []*chain.Batch) *chain.Record {
 	var outcomes []chain.Outcome
 	room := l.limits.BlockAnswerBytes
+	excepted := map[string]bool{} // by organisation
 	for _, batch := range batches {
 		for _, request := range batch.Requests {
 			outcome := chain.Outcome{Request: request.Digest, Status: chain.Deferred}
-			if room > 0 {
+			if room > 0 || l.except(request, excepted) {
 				outcome.Status, outcome.Results = l.run(request)
 				room -= outcome.Size()
 			}

@@ -15,7 +15,7 @@ type part struct {
 	owns, writes func(op []byte) bool
 	apply        func(l *Ledger, call chain.Call, op []byte) []byte
 	state        func(l *Ledger) state
-	// governs is set if an admin's writes must get through when the quota for repeats is full.
+	// governs is set if an admin must get through when the block, or the quota for repeats, is full.
 	governs bool
 }
 
@@ -96,13 +96,27 @@ func (l *Ledger) overQuota(agent *chain.Agent, request *chain.Request) bool {
 	if over < 0 {
 		return false
 	}
-	other := func(op []byte) bool {
-		p := partOf(op)
-		return p == nil || !p.governs || !p.writes(op)
-	}
+	other := func(op []byte) bool { return !governs(op) || !l.writes(op) }
 	// The request that filled the quota may have passed it by one answer and the cost of keeping that.
 	reserve := 2 * l.limits.AnswerBytes
 	return over >= reserve || !agent.May(chain.Admin) || slices.ContainsFunc(request.Ops, other)
+}
+
+// except lets one request of each organisation's admins past a full block, if it is all about agents
+// and members. Otherwise an agent that fills every block could be neither revoked nor voted out.
+func (l *Ledger) except(request *chain.Request, excepted map[string]bool) bool {
+	agent := l.Agent(request.Signer[:])
+	other := func(op []byte) bool { return !governs(op) }
+	if agent == nil || !agent.May(chain.Admin) || excepted[agent.Org] || slices.ContainsFunc(request.Ops, other) {
+		return false
+	}
+	excepted[agent.Org] = true
+	return true
+}
+
+func governs(op []byte) bool {
+	p := partOf(op)
+	return p != nil && p.governs
 }
 
 func (l *Ledger) runOps(agent *chain.Agent, ops [][]byte, ordered bool) []chain.Hex {
