@@ -73,7 +73,7 @@ func (r *Replica) begin(epoch *Epoch, saved *consensus.State) {
 	}
 	r.view = r.core.View()
 	r.detector.Enter(r.view)
-	r.snapshots.begin(set)
+	r.snapshots.begin(set, epoch.Cluster.Start)
 }
 
 // mayClose reports whether a block could close the epoch. Such a block is stored before the ledger runs it: our closing

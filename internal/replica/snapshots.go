@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -23,8 +24,11 @@ type snapshots struct {
 	vouchedAt time.Time
 }
 
-func (s *snapshots) begin(set *qc.Set) {
+func (s *snapshots) begin(set *qc.Set, start chain.Start) {
 	s.shares, s.vouched, s.tally = nil, qc.Statement{}, qc.NewTally(set, keptSnapshots+candidateSnapshots)
+	if start.State != (qc.Hash{}) { // a recovered cluster's file vouches for it, so one holder is enough
+		s.vouched = qc.Statement{Kind: qc.Snapshot, Epoch: set.Epoch, Height: start.Height, Hash: start.State}
+	}
 }
 
 func (s *snapshots) height() uint64 {
