@@ -31,6 +31,7 @@ var layers = [][]string{
 	{"client"},
 	{"internal/store", "internal/memdisk"},
 	{"internal/backup", "internal/server", "internal/home", "internal/gateway"},
+	{"internal/recovery"},
 	{".", "memory"},
 	{"internal/localnet"},
 }

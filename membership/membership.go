@@ -128,9 +128,12 @@ func (m *Membership) Finish(block *chain.Block) *chain.Cluster {
 	return &next
 }
 
-// Recover starts the first epoch of a cluster that takes over this one's state, before the registry
-// enters it. Its members have the keys of members in force, or keys that were never used.
-func (m *Membership) Recover(cluster *chain.Cluster) error {
+// Removed returns the names that have left, which the caller must not change.
+func (m *Membership) Removed() []Removed { return m.epoch.removed }
+
+// CheckRecovery refuses a cluster that is to take over this one's state,
+// unless its members have the keys of members in force, or keys that were never used.
+func (m *Membership) CheckRecovery(cluster *chain.Cluster) error {
 	old := m.epoch.file.Members()
 	for _, v := range cluster.Members() {
 		kept := func(old chain.Validator) bool {
@@ -139,6 +142,14 @@ func (m *Membership) Recover(cluster *chain.Cluster) error {
 		if m.used(v) && !slices.ContainsFunc(old, kept) {
 			return fmt.Errorf("member %q: %w, by an agent or by a member that was removed or re-keyed: make new keys", v.Name, ErrKeyUsed)
 		}
+	}
+	return nil
+}
+
+// Recover starts the first epoch of a cluster that takes over this one's state, before the registry enters it.
+func (m *Membership) Recover(cluster *chain.Cluster) error {
+	if err := m.CheckRecovery(cluster); err != nil {
+		return err
 	}
 	m.enter(withoutHints(cluster))
 	m.accepted = nil

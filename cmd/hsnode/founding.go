@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -155,11 +154,10 @@ can run this itself and compare the digest: nobody has to be trusted to do it.`,
 
 // writeCluster writes a cluster file, unless the very same is there. It replaces no other.
 func writeCluster(path string, cluster *chain.Cluster) error {
-	text, err := json.MarshalIndent(cluster, "", "  ")
+	text, err := home.ClusterText(cluster)
 	if err != nil {
 		return err
 	}
-	text = append(text, '\n')
 	if err = durable.Create(path, text, 0o644); !errors.Is(err, fs.ErrExist) {
 		return err
 	}

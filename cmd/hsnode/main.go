@@ -72,7 +72,7 @@ cluster unreachable (safe to repeat).`,
 	group("Workers", a.workCommand(), a.claimCommand(), a.completeCommand(), a.failCommand(), a.renewCommand(), a.checkpointCommand(), a.parentsCommand(), a.gatewayCommand())
 	group("Organisations", a.agentCommand(), a.usageCommand())
 	group("Proofs", a.receiptCommand(), a.verifyCommand(), a.evidenceCommand())
-	group("Validators", a.initCommand(), a.startCommand(), a.statusCommand())
+	group("Validators", a.initCommand(), a.startCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 	group("Membership", a.keygenCommand(), a.genesisCommand(), a.memberCommand())
 	root.AddCommand(a.versionCommand())
 	return root

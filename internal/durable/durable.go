@@ -48,3 +48,13 @@ func MakeFolder(folder string) error {
 	}
 	return Sync(parent)
 }
+
+// Replace gives a file new content, all or nothing.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	next := path + ".new"
+	_ = os.Remove(next) // left by a crash; Create reports one that stays
+	if err := Create(next, data, mode); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(next, path), Sync(filepath.Dir(path)))
+}

@@ -3,7 +3,6 @@ package home
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"net"
@@ -92,12 +91,12 @@ func Create(dir string, addresses []Addresses, edit func(*chain.Cluster)) error 
 	if err := cluster.Validate(); err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(cluster, "", "  ")
+	text, err := ClusterText(cluster)
 	if err != nil {
 		return err
 	}
 	// The cluster file goes last: where it exists, all else does.
-	files = append(files, file{ClusterFile, append(text, '\n'), 0o644})
+	files = append(files, file{ClusterFile, text, 0o644})
 	return writeAll(dir, files)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/pacemaker"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -52,6 +53,15 @@ func (l *Ledger) replaceMachine(next *chain.Cluster) error {
 	l.machine = machine
 	return nil
 }
+
+// HasAgents reports whether an organisation has agents.
+func (l *Ledger) HasAgents(org string) bool { return l.agents.HasAgents(org) }
+
+// Removed returns the members that have left, which the caller must not change.
+func (l *Ledger) Removed() []membership.Removed { return l.members.Removed() }
+
+// CheckRecovery refuses a cluster whose members could not take over this state.
+func (l *Ledger) CheckRecovery(cluster *chain.Cluster) error { return l.members.CheckRecovery(cluster) }
 
 // recoveredFrom reports whether cluster was founded on the state that this ledger has restored.
 func (l *Ledger) recoveredFrom(cluster *chain.Cluster) bool {

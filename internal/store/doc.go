@@ -2,6 +2,7 @@
 //
 //	data/state.db                 one bbolt file: the safety record, the log, what is open, epochs and evidence
 //	data/snapshot-HEIGHT-DIGEST   the kept snapshots, and at most two candidates
+//	data/old-CLUSTER-N/           data that a recovery has set aside
 //	signing.mark                  the data's id and last transaction, which give away data that is missing or old
 //
 // It verifies no signature and decides nothing, not even which writes share a transaction.

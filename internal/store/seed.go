@@ -55,13 +55,7 @@ func Seed(dir string, first *chain.Handover, state io.WriterTo) error {
 }
 
 func replaceMark(dir string, s slot) error {
-	path := filepath.Join(dir, MarkFile)
-	next := path + ".new"
-	_ = os.Remove(next) // left by a crash; Create reports one that stays
-	if err := durable.Create(next, s.both(), 0o600); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(next, path), durable.Sync(dir))
+	return durable.Replace(filepath.Join(dir, MarkFile), s.both(), 0o600)
 }
 
 // Import gives a validator's folder the files of a [Store.Copy], which fill passes to add under their base names.

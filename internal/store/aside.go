@@ -1,0 +1,79 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hotgraph/hotgraph/internal/durable"
+	"github.com/hotgraph/hotgraph/qc"
+)
+
+// asides returns the last folder that holds old data of a cluster, or "", and the name of the next.
+// They lie inside the data folder, which may be a file system of its own.
+func asides(dir string, cluster qc.Hash) (last, next string) {
+	for n := 1; ; n++ {
+		last, next = next, filepath.Join(dir, DataFolder, fmt.Sprintf("old-%s-%d", cluster.Short(), n))
+		if _, err := os.Lstat(next); err != nil {
+			return last, next
+		}
+	}
+}
+
+// Aside returns the folder in which [SetAside] last put data of this cluster, or "". [OpenReadOnly] opens it.
+func Aside(dir string, cluster qc.Hash) string {
+	last, _ := asides(dir, cluster)
+	return last
+}
+
+// SetAside moves a stopped validator's data, which is of the given cluster, to a new folder, and returns that.
+// It returns "" if there is no data. At every moment the data is whole in one of the two places.
+func SetAside(dir string, cluster qc.Hash) (string, error) {
+	folder := filepath.Join(dir, DataFolder)
+	if _, err := os.Lstat(filepath.Join(folder, databaseFile)); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	held := &files{folder: folder}
+	if err := errors.Join(CheckFree(dir), held.scan()); err != nil {
+		return "", err
+	}
+	names := []string{databaseFile} // first, since there is data for as long as it has its name
+	for _, file := range held.held {
+		names = append(names, snapshotName(file.Snapshot))
+	}
+	scratch, err := os.MkdirTemp(folder, draftPrefix)
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	inner := filepath.Join(scratch, DataFolder)
+	err = durable.MakeFolder(inner)
+	for _, name := range names {
+		err = errors.Join(err, os.Link(filepath.Join(folder, name), filepath.Join(inner, name)))
+	}
+	if err := errors.Join(err, durable.Sync(inner)); err != nil {
+		return "", err
+	}
+	_, aside := asides(dir, cluster)
+	if err := errors.Join(os.Rename(scratch, aside), durable.Sync(folder)); err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		if err := errors.Join(os.Remove(filepath.Join(folder, name)), durable.Sync(folder)); err != nil {
+			return "", err
+		}
+	}
+	return aside, nil
+}
+
+// Expect lets a key that the mark ties to another cluster start in this one without data, and sign at once.
+// A mark that is missing or damaged tells nothing, and stays so.
+func Expect(dir string, cluster qc.Hash) error {
+	m, err := readMark(filepath.Join(dir, MarkFile))
+	if err != nil || m.cluster == cluster || m.cluster == (qc.Hash{}) {
+		return err
+	}
+	return replaceMark(dir, slot{id: newID(), cluster: cluster})
+}
