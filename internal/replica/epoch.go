@@ -101,10 +101,8 @@ func (r *Replica) noteClosing(a Applied) {
 	case a.Next == nil:
 	case a.Next.Epoch > r.Set.Epoch:
 		r.closing = a.Next
-	case lineage.Epoch(a.Next.Epoch) != nil:
+	case lineage.Epoch(a.Next.Epoch) != nil: // unless a newer cluster file has skipped it
 		r.diverge(a.Height)
-	default:
-		r.logged = a.Height // a newer cluster file has skipped this epoch's end, and what follows in the log is void
 	}
 }
 

@@ -123,15 +123,15 @@ func (r *Replica) replay(disk Disk, saved Saved, ledger Ledger) (commit *qc.Cert
 		if err != nil {
 			return nil, err
 		}
+		if applied.Height == 0 && final.Block.Epoch < r.Set.Epoch {
+			break // a newer cluster file has skipped this epoch's end, so no handover has cut its void blocks off
+		}
 		if r.logged, r.tip = height, final.Block.Hash; height > r.Set.Height {
 			r.tree.Finalise(final.Block)
 			r.noteFinal(final.Block)
 			commit = own
 		}
 		r.Applied(r.now, applied)
-		if r.logged < height {
-			break
-		}
 	}
 	if final := r.tree.Final(); final.Height > max(from.Height, r.Set.Height) && (commit == nil || commit.Statement != final.Statement(qc.CommitVote)) {
 		return nil, fmt.Errorf("the stored log is damaged: its last block, of height %d, has no commit certificate", final.Height)

@@ -16,11 +16,17 @@ func (w *world) survives(rosters []group, amnesiacs group) bool {
 	})
 }
 
+// holdsAlone reports whether a host is one of two validators, and the other has yet to reach their epoch.
+func (w *world) holdsAlone(h *host) bool {
+	e := w.newest()
+	return e.size() == 2 && e.votes(h.id) && w.hosts[e.ids[1-e.numbers[h.id]]].saved().Height < e.set.Height
+}
+
 // loseDisk gives an honest host an empty disk or an older copy, or makes such a copy.
 func (w *world) loseDisk(lasting time.Duration) {
 	h := pick(w.dice, w.hosts...)
 	switch {
-	case !h.honest || !w.survives(w.operator.rosters, w.amnesiacs|only(h.id)):
+	case !h.honest || !w.survives(w.operator.rosters, w.amnesiacs|only(h.id)) || w.holdsAlone(h):
 	case h.backup == nil && w.oneIn(3):
 		for _, other := range w.hosts {
 			other.backup = other.disk.Clone()

@@ -65,6 +65,33 @@ func TestValidatorThatMissedTheClosingBlockCatchesUpUnaided(t *testing.T) {
 	}
 }
 
+func TestVoidBlocksCountForNothingWhenANewerFileSkipsTheirEpochsEnd(t *testing.T) {
+	enact(t, changeable(quietPlan(1, 4)), func(w *world) {
+		h := w.hosts[3]
+		w.grow(3)
+		// With a ledger that runs nothing it never learns of the end, while the others' is slow enough to leave a void block.
+		h.jobs, w.applyTime, w.calm = []job{{}}, w.timeout, false
+		w.change()
+		w.mustReach("the closing block", func() bool { return len(h.jobs) > 1 })
+		w.probe()
+		w.mustReach("a void block", func() bool { return h.saved().Height > 4 })
+		h.bench()
+		w.applyTime = 0
+		w.settle(w.hosts[:3]...)
+		w.mustChange()
+		if len(w.epochs) != 3 || w.epochs[1].set.Height != 4 || h.saved().Height < 5 {
+			t.Fatalf("the log ends at %d, and the first epoch at %d", h.saved().Height, w.epochs[1].set.Height)
+		}
+		h.file = w.newest().file
+		h.restore()
+		if final := h.replica.Status().Final; final != 4 {
+			t.Errorf("its log ends at %d, and its epoch at 4", final)
+		}
+		w.grow(3)
+		w.settle(w.hosts...)
+	})
+}
+
 func TestJoinerTakesItsSeatUnderLoad(t *testing.T) {
 	p := changeable(pruning(quietPlan(1, 3)))
 	p.spares = 1
