@@ -19,12 +19,13 @@ const (
 	maxDoublings = 24
 )
 
-// Leaders rotates over the validators, and passes over those whose views were skipped.
+// Leaders rotates over the validators, and passes over those whose views were skipped, or who lead slowly.
 // It is a function of the final headers alone.
 type Leaders struct {
 	faulty int
 	// standings are the records after each of the last few final headers, oldest first.
 	standings []standing
+	pace      pace
 }
 
 type standing struct {
@@ -34,12 +35,15 @@ type standing struct {
 
 type record struct {
 	strikes int
-	until   uint64 // the first view that it may lead again
+	until   uint64 // the first view that its strikes let it lead again
+	benched uint64 // likewise, for leading slowly
 }
+
+func (r record) back() uint64 { return max(r.until, r.benched) }
 
 // NewLeaders returns the rotation at genesis for n validators, of which at most faulty are passed over.
 func NewLeaders(n, faulty int) *Leaders {
-	return &Leaders{faulty: faulty, standings: []standing{{records: make([]record, n)}}}
+	return &Leaders{faulty: faulty, standings: []standing{{records: make([]record, n)}}, pace: pace{points: make([]int, n)}}
 }
 
 // Leader returns the leader of a view above the last final one.
@@ -52,13 +56,13 @@ func (l *Leaders) Leader(view uint64) int {
 	}
 	var passed []int
 	for v, r := range records {
-		if r.until > view {
+		if r.back() > view {
 			passed = append(passed, v)
 		}
 	}
 	if len(passed) > l.faulty {
 		slices.SortStableFunc(passed, func(a, b int) int {
-			return cmp.Or(cmp.Compare(records[b].strikes, records[a].strikes), cmp.Compare(records[b].until, records[a].until))
+			return cmp.Or(cmp.Compare(records[b].strikes, records[a].strikes), cmp.Compare(records[b].back(), records[a].back()))
 		})
 		passed = passed[:l.faulty]
 		slices.Sort(passed)
@@ -75,14 +79,18 @@ func (l *Leaders) Leader(view uint64) int {
 // Final takes the next final header.
 func (l *Leaders) Final(b *chain.Block) {
 	records := l.standings[len(l.standings)-1].records
-	if b.View > b.ParentView+1 || records[b.Leader] != (record{}) {
+	slow, found := l.pace.judge(b)
+	if found || b.View > b.ParentView+1 || records[b.Leader].strikes > 0 {
 		records = slices.Clone(records)
 		for skipped := b.ParentView + 1; skipped < b.View; skipped++ {
 			r := &records[l.Leader(skipped)]
 			r.until = b.View + lookBack + firstBan<<min(r.strikes, maxDoublings)
 			r.strikes++
 		}
-		records[b.Leader] = record{}
+		records[b.Leader] = record{benched: records[b.Leader].benched}
+		if found {
+			records[slow].benched = b.View + lookBack + benchViews
+		}
 	}
 	l.standings = append(l.standings, standing{b.View, records})
 	if len(l.standings) > lookBack {
@@ -95,7 +103,7 @@ func (l *Leaders) Validators() int { return len(l.standings[0].records) }
 
 // Clone returns a rotation that goes on by itself.
 func (l *Leaders) Clone() *Leaders {
-	return &Leaders{faulty: l.faulty, standings: slices.Clone(l.standings)}
+	return &Leaders{faulty: l.faulty, standings: slices.Clone(l.standings), pace: l.pace.clone()}
 }
 
 // MarshalBinary implements [encoding.BinaryMarshaler].
@@ -105,10 +113,10 @@ func (l *Leaders) MarshalBinary() ([]byte, error) {
 	for _, s := range l.standings {
 		b = wire.AppendUint(b, s.view)
 		for _, r := range s.records {
-			b = wire.AppendUint(wire.AppendInt(b, r.strikes), r.until)
+			b = wire.AppendUint(wire.AppendUint(wire.AppendInt(b, r.strikes), r.until), r.benched)
 		}
 	}
-	return b, nil
+	return l.pace.append(b), nil
 }
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].
@@ -124,8 +132,9 @@ func (l *Leaders) UnmarshalBinary(data []byte) error {
 		for i := range l.standings {
 			l.standings[i] = standing{r.Uint(), make([]record, n)}
 			for v := range n {
-				l.standings[i].records[v] = record{r.Int(math.MaxInt32), r.Uint()}
+				l.standings[i].records[v] = record{r.Int(math.MaxInt32), r.Uint(), r.Uint()}
 			}
 		}
+		l.pace.read(r, n)
 	})
 }

@@ -89,7 +89,7 @@ func TestAFinalBlockClearsItsLeader(t *testing.T) {
 
 func TestTheFewestStrikesAreReleased(t *testing.T) {
 	l := NewLeaders(7, 2)
-	copy(l.standings[0].records, []record{{1, 900}, {3, 100}, {}, {2, 100}, {2, 200}})
+	copy(l.standings[0].records, []record{{1, 900, 0}, {3, 100, 0}, {}, {2, 100, 0}, {2, 200, 0}})
 	if got := eligible(l, 10); !slices.Equal(got, []int{0, 2, 3, 5, 6}) {
 		t.Errorf("eligible: %v", got)
 	}

@@ -117,6 +117,7 @@ func (r *Replica) seal() {
 
 func (r *Replica) onBatch(from int, batch *chain.Batch) {
 	_, wanted := r.fetcher.wants[batch.Digest]
+	r.noteSource(from, batch, wanted)
 	r.pool.add(r.now, from, batch, wanted)
 }
 

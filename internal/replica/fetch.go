@@ -14,6 +14,8 @@ const (
 	rangeWait = 500 * time.Millisecond
 	// shunnedFor is how long a peer that did not deliver is asked only if nobody else can be.
 	shunnedFor = 10 * time.Second
+	// withholdsFor is how long missing batches are asked for at once, after one has had to come from another than its origin.
+	withholdsFor = time.Second
 	// longestRetry caps the wait before a missing block or batch is asked of the next peer.
 	longestRetry = 2 * time.Second
 )
@@ -22,6 +24,8 @@ const (
 type fetcher struct {
 	wants map[qc.Hash]*want
 	order []*want // a map has none, and a run must replay
+
+	source int // the peer that last supplied another's batch
 
 	rangePeer int
 	rangeDue  time.Time // zero unless a range is awaited
@@ -99,10 +103,33 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 	for _, b := range blocks {
 		for _, digest := range b.Batches {
 			if r.pool.held[digest] == nil {
-				add(digest, 0, b.Leader, batchWait)
+				add(digest, 0, r.sourceFor(b), batchWait)
 			}
 		}
 	}
+}
+
+// sourceFor returns whom to ask first for a block's batches.
+func (r *Replica) sourceFor(b *chain.Block) int {
+	if r.withheld() {
+		return r.fetcher.source
+	}
+	return b.Leader
+}
+
+// noteSource learns whether waiting for batches pays. It does not if their origin never sends them to us, and a
+// liar could then add a wait to every view. One that comes from its origin after all was only slow.
+func (r *Replica) noteSource(from int, batch *chain.Batch, wanted bool) {
+	switch origin := &r.peers[batch.Origin]; {
+	case from != batch.Origin && wanted && !r.behind():
+		r.fetcher.source, origin.withholdsUntil = from, r.now.Add(withholdsFor)
+	case from == batch.Origin && (r.pool.held[batch.Digest] != nil || r.pool.isRetired(batch.Digest)):
+		origin.withholdsUntil = time.Time{}
+	}
+}
+
+func (r *Replica) withheld() bool {
+	return slices.ContainsFunc(r.peers, func(p peer) bool { return r.now.Before(p.withholdsUntil) })
 }
 
 // fetch asks for what is missing, peer after peer. It first waits a little, since
@@ -114,7 +141,14 @@ func (r *Replica) fetch() {
 	}
 	r.shed()
 	r.fetchRange()
-	r.updateWants(Everyone, patience, patience)
+	blockWait, batchWait := patience, patience
+	if len(r.detector.Evidence()) > 0 {
+		blockWait = 0 // a known liar may have shown us another block, and then none is on its way
+	}
+	if r.withheld() {
+		batchWait = 0
+	}
+	r.updateWants(Everyone, blockWait, batchWait)
 	var batches []chain.Hashes // by peer
 	for _, w := range r.fetcher.order {
 		if !r.due(w.due) {

@@ -87,12 +87,13 @@ type inEpoch struct {
 
 // peer is what we keep about another member.
 type peer struct {
-	final, pruned uint64    // as it claims; only hints of whom to ask
-	last          *qc.Share // its latest vote or timeout, unverified
-	witnessed     bool      // it has told us what we signed
-	shunnedUntil  time.Time
-	mutedUntil    time.Time
-	answeredAt    time.Time
+	final, pruned  uint64    // as it claims; only hints of whom to ask
+	last           *qc.Share // its latest vote or timeout, unverified
+	witnessed      bool      // it has told us what we signed
+	withholdsUntil time.Time
+	shunnedUntil   time.Time
+	mutedUntil     time.Time
+	answeredAt     time.Time
 }
 
 // Receive takes a message that has passed [message.Check] in the current epoch.
