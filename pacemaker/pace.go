@@ -11,6 +11,8 @@ import (
 const (
 	// A gap between two blocks is slow if it is above both shortestSlow and slack times the usual one.
 	shortestSlow = 20 * time.Millisecond
+	// usualRank picks that one from the last few. Liars can stretch the gaps on both sides of their blocks, which is up to two in three.
+	usualRank = roundsKept/3 - 1
 	// A slow gap costs slowPoints and a quick one earns one back, so a leader that is late in every turn gains two.
 	slowPoints, benchPoints, mostPoints = 3, 8, 32
 	// benchViews is for how long one that leads slowly is passed over.
@@ -46,7 +48,7 @@ func (p *pace) judge(b *chain.Block) (slow int, found bool) {
 	sorted := [roundsKept]int64(p.gaps)
 	slices.Sort(sorted[:])
 	change := -1
-	if gap > int64(shortestSlow) && gap/slack > sorted[roundsKept/2] {
+	if gap > int64(shortestSlow) && gap/slack > sorted[usualRank] {
 		change = slowPoints
 	}
 	for _, v := range [...]int{before, b.Leader} {
