@@ -265,3 +265,27 @@ func TestValidatorWithoutAQuorumTakesABoundedAmountOfWork(t *testing.T) {
 		v.flush()
 	}
 }
+
+func TestNobodyWaitsForTheBatchesOfOneThatWithholdsThem(t *testing.T) {
+	c, _ := newSolo(t, 7)
+	parent, asked := c.genesis(), is[*message.FetchBatches]
+	propose := func() *chain.Batch {
+		batch := c.batch(6)
+		b := c.block(parent, parent.View+1, batch)
+		c.log = nil
+		c.say(b.Leader, c.proposal(b, c.qc(parent), nil), 0)
+		parent = b
+		return batch
+	}
+	first := propose()
+	c.wantNone("a fetch of what may be on its way", asked)
+	c.say(5, first, 0)
+
+	second := propose()
+	c.wantSent("a fetch from the one that had the last", match(asked).and(to(5)))
+	c.say(5, second, 0)
+
+	c.say(6, second, 0) // so it was only slow
+	propose()
+	c.wantNone("a fetch of what may be on its way", asked)
+}
