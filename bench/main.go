@@ -56,6 +56,7 @@ type usageError struct{ error }
 func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not leave the data behind
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second signal ends it at once
 	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	os.Exit(status)

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hotgraph/hotgraph"
 	"github.com/hotgraph/hotgraph/bench/internal/trial"
 	"github.com/hotgraph/hotgraph/bench/internal/wan"
@@ -126,23 +128,25 @@ func (c *cluster) startHost(dirs []string, ports []*os.File) error {
 	return err
 }
 
-// openAll opens validators on copies of their ports. It returns those that run, also with an error.
-func openAll(ctx context.Context, dirs []string, ports []*os.File) (nodes []*hotgraph.Node, err error) {
+// openAll opens validators on copies of their ports. Those that failed are nil.
+// All open at once, since one that runs keeps dialling the rest, and many would starve the next.
+func openAll(ctx context.Context, dirs []string, ports []*os.File) ([]*hotgraph.Node, error) {
+	nodes := make([]*hotgraph.Node, len(dirs))
+	var opening errgroup.Group
 	for i, dir := range dirs {
-		config := hotgraph.Config{Dir: dir}
-		if config.PeerListener, err = net.FileListener(ports[2*i]); err != nil {
-			return nodes, err
-		}
-		if config.ClientListener, err = net.FileListener(ports[2*i+1]); err != nil {
-			return nodes, errors.Join(err, config.PeerListener.Close())
-		}
-		node, err := hotgraph.Open(ctx, config)
-		if err != nil {
-			return nodes, err
-		}
-		nodes = append(nodes, node)
+		opening.Go(func() (err error) {
+			config := hotgraph.Config{Dir: dir}
+			if config.PeerListener, err = net.FileListener(ports[2*i]); err != nil {
+				return err
+			}
+			if config.ClientListener, err = net.FileListener(ports[2*i+1]); err != nil {
+				return errors.Join(err, config.PeerListener.Close())
+			}
+			nodes[i], err = hotgraph.Open(ctx, config)
+			return err
+		})
 	}
-	return nodes, nil
+	return nodes, opening.Wait()
 }
 
 // defineHost is the other side of startHost.
