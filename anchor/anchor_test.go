@@ -219,3 +219,23 @@ func TestARestoredCopyGoesOnAlike(t *testing.T) {
 		t.Fatal("the copies differ")
 	}
 }
+
+func TestAStrangerLearnsNothingOfAShard(t *testing.T) {
+	b := newBench(t)
+	for i := range 10 {
+		b.ok(fmt.Sprint("org0/w", i), anchor.JoinOp(shard))
+	}
+	answers := func() (all []string) {
+		call := b.call("org1/admin")
+		for _, call.Room = range []int{call.Room, chain.MinRoom} {
+			for _, op := range [][]byte{anchor.ReadOp(shard), anchor.JoinOp(shard), anchor.CreateOp(shard), anchor.SetWritersOp(shard), anchor.RemoveOp(shard)} {
+				all = append(all, string(b.Apply(call, op)))
+			}
+		}
+		return all
+	}
+	present := answers()
+	if b.ok("org0/admin", anchor.RemoveOp(shard)); !slices.Equal(present, answers()) {
+		t.Fatalf("got %q, and without the shard %q", present, answers())
+	}
+}

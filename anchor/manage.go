@@ -23,8 +23,6 @@ func (m *Shards) manage(caller *chain.Agent, v verb, name string, r *wire.Reader
 		return &refusal{cause: malformed}
 	case !validPart(short):
 		return &refusal{cause: badName, number: MaxName}
-	case org != caller.Org:
-		return &refusal{cause: otherOrg}
 	case !caller.May(role):
 		return &refusal{cause: needsRole, text: string(role)}
 	case s == nil && v != verbCreate:

@@ -83,7 +83,7 @@ var causes = [...]struct {
 	nameTaken:    {chain.ErrExists, "it exists with other writers: choose another name, or have an admin set its writers"},
 	needsRole:    {chain.ErrForbidden, "forbidden: this takes an agent with the role {text}"},
 	otherOrg:     {chain.ErrForbidden, "forbidden: only the shard's own organisation may do this"},
-	notListed:    {chain.ErrForbidden, "forbidden: {text} is not among its writers: have an admin of its organisation set them"},
+	notListed:    {chain.ErrForbidden, "forbidden: {text} is not among its writers, or it does not exist: ask an admin of its organisation"},
 	notJoined:    {chain.ErrForbidden, "forbidden: {text} has not joined it as a writer"},
 	fenced:       {ErrFenced, "{text} is fenced in it: re-key the agent, so that it can start a new log"},
 	full:         {chain.ErrLimit, "it has {number} logs, fenced ones included, which is the limit: move to a new shard"},

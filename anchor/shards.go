@@ -100,7 +100,15 @@ func (m *Shards) apply(call chain.Call, v verb, name string, r *wire.Reader) *re
 	if r.Err() != nil {
 		return &refusal{cause: malformed}
 	}
-	// The room is looked at first, so that a refusal changes nothing. A join adds one log.
+	// A stranger gets one answer, whether or not the shard exists and however large it is.
+	switch org, _, _ := strings.Cut(name, "/"); {
+	case org == caller.Org:
+	case v[0] == opManage:
+		return &refusal{cause: otherOrg}
+	case s == nil || !s.lists(caller.Org, caller.Name):
+		return &refusal{cause: notListed, text: caller.Org + "/" + caller.Name}
+	}
+	// The room is looked at next, so that a refusal changes nothing. A join adds one log.
 	size := ItemBytes + maxFullName
 	if s != nil {
 		size += s.logBytes + ItemBytes + maxFullName
@@ -112,8 +120,6 @@ func (m *Shards) apply(call chain.Call, v verb, name string, r *wire.Reader) *re
 		return m.manage(caller, v, name, r)
 	case s == nil:
 		return &refusal{cause: noShard}
-	case caller.Org != s.owner() && !s.lists(caller.Org, caller.Name):
-		return &refusal{cause: notListed, text: caller.Org + "/" + caller.Name}
 	case v == verbRead:
 		return done(r)
 	case v == verbJoin:
