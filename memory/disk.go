@@ -3,60 +3,50 @@ package memory
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/hotgraph/hotgraph/anchor"
+	"github.com/hotgraph/hotgraph/internal/boltfile"
 	"github.com/hotgraph/hotgraph/internal/durable"
 )
 
 // A file keeps records in one bucket, each behind a checksum of its key and value.
-type file struct{ db *bolt.DB }
+type file struct {
+	db   *boltfile.File
+	last int // the transaction that was loaded or stored last
+}
 
 var bucket = []byte("hotgraph memory")
 
+var replicaFile = boltfile.Kind{
+	IfLocked:  "it is open already, and each replica needs a file of its own",
+	IfDamaged: "move it aside, re-key the agent if it has written, and merge from a peer",
+}
+
 func openFile(path string) (*file, error) {
-	folder := filepath.Dir(path)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return nil, err
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		err := replicaFile.Create(path, filepath.Base(path)+".draft-", func(tx *bolt.Tx) error {
+			_, err := tx.CreateBucket(bucket)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	f := new(file)
-	err := catch(func() (err error) {
-		f.db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: 250 * time.Millisecond, FreelistType: bolt.FreelistMapType})
-		return err
-	})
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, errors.New("it is open already, here or in another process: each replica needs a file of its own")
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
-		return nil, fmt.Errorf("it is %w, or not a replica's file (%w)", ErrDamaged, err)
-	case err != nil:
+	db, err := replicaFile.Open(path, false, 0)
+	if err != nil {
 		return nil, err
 	}
 	// A process that was killed may have left its last writes, or the file's name, in the kernel's cache only.
-	if err := errors.Join(f.db.Sync(), durable.Sync(folder)); err != nil {
-		return nil, errors.Join(err, f.close())
+	if err := errors.Join(db.Sync(), durable.Sync(filepath.Dir(path))); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
-	return f, nil
-}
-
-// catch turns into errors the panics and faults with which bbolt meets a bad page.
-func catch(use func() error) (err error) {
-	before := debug.SetPanicOnFault(true)
-	defer func() {
-		debug.SetPanicOnFault(before)
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("it is %w: %v", ErrDamaged, cause)
-		}
-	}()
-	return use()
+	return &file{db: db}, nil
 }
 
 func checksum(r record) uint32 {
@@ -65,23 +55,32 @@ func checksum(r record) uint32 {
 
 // load returns nil for a file that has nothing in it yet.
 func (f *file) load(self anchor.Key, writerBytes int64) (s *state, err error) {
-	read := func(tx *bolt.Tx) error {
+	err = f.db.Transact(false, func(tx *bolt.Tx) error {
+		f.last = tx.ID()
 		b := tx.Bucket(bucket)
-		if other, _ := tx.Cursor().First(); b == nil && other != nil {
-			return fmt.Errorf("it is %w, or the bbolt file of something else", ErrDamaged)
-		} else if b == nil {
+		if b == nil {
+			return errors.New("it is the bbolt file of something else: choose another Path")
+		}
+		c := b.Cursor()
+		key, stored := c.First()
+		if key == nil {
 			return nil
 		}
 		s, err = restore(func(yield func(record, error) bool) {
-			c := b.Cursor()
-			for key, stored := c.First(); key != nil && yield(unseal(key, stored)); {
+			for key != nil && yield(unseal(key, stored)) {
 				key, stored = c.Next()
 			}
 		}, self, writerBytes)
-		return err
-	}
-	err = catch(func() error { return f.db.View(read) })
+		if err != nil {
+			return replicaFile.Damaged("%v", err)
+		}
+		return nil
+	})
 	return s, err
+}
+
+func seal(r record) []byte {
+	return append(binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(r.value)), checksum(r)), r.value...)
 }
 
 func unseal(key, stored []byte) (record, error) {
@@ -94,21 +93,23 @@ func unseal(key, stored []byte) (record, error) {
 
 // store writes all records or none, and syncs.
 func (f *file) store(records []record) error {
-	write := func(tx *bolt.Tx) error {
-		b, err := tx.CreateBucketIfNotExists(bucket)
+	return f.db.Transact(true, func(tx *bolt.Tx) (err error) {
+		if f.last++; tx.ID() != f.last {
+			return replicaFile.Damaged("a meta page has gone back from transaction %d to %d", f.last-1, tx.ID()-1)
+		}
+		b := tx.Bucket(bucket)
 		for _, r := range records {
-			switch {
-			case err != nil:
-				return err
-			case r.value == nil:
+			if r.value == nil {
 				err = b.Delete(r.key)
-			default:
-				err = b.Put(r.key, append(binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(r.value)), checksum(r)), r.value...))
+			} else {
+				err = b.Put(r.key, seal(r))
+			}
+			if err != nil {
+				return err
 			}
 		}
-		return err
-	}
-	return catch(func() error { return f.db.Update(write) })
+		return f.db.Commit(tx)
+	})
 }
 
 func (f *file) close() error { return f.db.Close() }

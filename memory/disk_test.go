@@ -2,6 +2,9 @@ package memory
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,9 +18,7 @@ import (
 
 // crash returns a replica over the file as it is now, without the cluster.
 func (p *peer) crash(name string) *peer {
-	path := filepath.Join(p.w.TempDir(), "copy.db")
-	p.w.check(os.WriteFile(path, must(os.ReadFile(p.config.Path))(p.w), 0o600))
-	return p.w.open(name, func(c *Config) { c.Path, c.Ledger.(*agent).cutOff = path, true })
+	return p.w.open(name, func(c *Config) { c.Path, c.Offline, c.Ledger.(*agent).cutOff = p.backUp(), true, true })
 }
 
 func TestWhatOthersHaveSeenIsOnDisk(t *testing.T) {
@@ -96,13 +97,13 @@ func TestOpenRefuses(t *testing.T) {
 	intact := must(os.ReadFile(a.config.Path))(t)
 	damaged := func(data []byte, edit func(*bolt.Tx) error) {
 		t.Helper()
-		path := filepath.Join(t.TempDir(), "damaged.db")
+		path := filepath.Join(t.TempDir(), "copy.db")
 		if w.check(os.WriteFile(path, data, 0o600)); edit != nil {
 			db := must(bolt.Open(path, 0o600, nil))(t)
 			w.check(db.Update(edit))
 			w.check(db.Close())
 		}
-		refuses("damaged", func(c *Config) { c.Path = path })
+		refuses(": damaged: ", func(c *Config) { c.Path = path })
 	}
 	damaged(bytes.ReplaceAll(intact, []byte("the last"), []byte("the lost")), nil)
 	damaged(bytes.Repeat([]byte("text "), 10_000), nil)
@@ -111,4 +112,72 @@ func TestOpenRefuses(t *testing.T) {
 		damaged(intact, func(tx *bolt.Tx) error { return tx.Bucket(bucket).Delete(key) })
 	}
 	a.reopen("a").sees("y", "the last")
+}
+
+func TestDamagedPagesAreRefused(t *testing.T) {
+	const page, metaTransaction = 4096, 64
+	w := newWorld(t)
+	a := w.open("a")
+	for i := range 100 {
+		a.put(fmt.Sprint(i), "exported")
+	}
+	a.everything()
+	w.check(a.Close())
+	intact := must(os.ReadFile(a.config.Path))(t)
+	for name, damage := range map[string]func([]byte) []byte{
+		"one meta page":  func(data []byte) []byte { data[metaTransaction]++; return data },
+		"the other":      func(data []byte) []byte { data[page+metaTransaction]++; return data },
+		"cut to nothing": func([]byte) []byte { return nil },
+		"a loop": func(data []byte) []byte {
+			for at := 2 * page; at < len(data); at += page {
+				if isBranch := binary.NativeEndian.Uint16(data[at+8:]) == 1; isBranch {
+					copy(data[at+24:], data[at:at+8]) // its first child is itself
+				}
+			}
+			return data
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := a.config
+			config.Path = filepath.Join(t.TempDir(), "damaged.db")
+			w.check(os.WriteFile(config.Path, damage(bytes.Clone(intact)), 0o600))
+			if _, err := Open(t.Context(), config); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "re-key") {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+func TestAMetaPageDamagedWhileOpenStopsTheReplica(t *testing.T) {
+	w := newWorld(t)
+	a := w.open("a")
+	a.put("x", "exported")
+	a.everything()
+	var newest int64
+	w.check(a.file.db.View(func(tx *bolt.Tx) error { newest = int64(tx.ID() % 2); return nil }))
+	f := must(os.OpenFile(a.config.Path, os.O_WRONLY, 0))(t)
+	_, err := f.WriteAt([]byte{0}, newest*4096+16)
+	w.check(errors.Join(err, f.Close()))
+	a.put("x", "over a hole")
+	if err := a.Flush(); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "meta page") {
+		t.Fatal(err)
+	}
+}
+
+func TestAWriteThatACrashLosesForksNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // whose clock stands still, so that no timer saves
+		w := newWorld(t)
+		a, b, _ := three(w)
+		a.put("x", "flushed")
+		w.check(a.Flush())
+		a.put("x", "lost")
+		must(b.Export(a.Summary()))(t)
+		again := a.crash("a")
+		again.sees("x", "flushed")
+		again.put("x", "in its place")
+		b.pull(again)
+		b.sync()
+		b.sees("x", "in its place")
+		b.told()
+	})
 }

@@ -6,7 +6,7 @@
 //
 //	err := memory.Create(ctx, c, "findings")
 //	r, err := memory.Open(ctx, memory.Config{Path: "findings.db", Shard: "findings", Ledger: c, Key: key})
-//	err = r.Put("build", []byte("green"))
+//	err = r.Put("build", []byte("green"))   // on disk within moments, or after r.Flush()
 //	err = r.Sync(ctx)                       // anchor, and fetch the newest certificate
 //	bundle, err := r.Export(peer.Summary()) // what the peer lacks
 //	err = peer.Merge(bundle)

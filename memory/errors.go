@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/hotgraph/hotgraph/anchor"
+	"github.com/hotgraph/hotgraph/internal/boltfile"
 )
 
 // Why the gate refuses a bundle. None of its entries is merged.
@@ -29,7 +30,7 @@ var (
 	// ErrWrongShard means that a file, a bundle or a certificate is of another shard, or of an earlier one of the same name.
 	ErrWrongShard = errors.New("it is of another shard")
 	// ErrDamaged means that the replica's file does not hold what was written to it.
-	ErrDamaged = errors.New("damaged")
+	ErrDamaged = boltfile.ErrDamaged
 	// ErrClosed means that the replica is closed.
 	ErrClosed = errors.New("the replica is closed")
 )

@@ -1,6 +1,11 @@
 package memory
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/hotgraph/hotgraph/anchor"
+	"github.com/hotgraph/hotgraph/internal/chaintest"
+)
 
 func TestWhoSawDroppedEntriesGoesOn(t *testing.T) {
 	w := newWorld(t)
@@ -132,4 +137,42 @@ func TestAClockNamesNothingThatAForkHasMadeUnanchorable(t *testing.T) {
 	if clock := c.state.clock("x"); len(clock) > 0 {
 		t.Fatalf("it names %+v", clock)
 	}
+}
+
+func TestEvidenceTooLargeToCommitHoldsUpNoAnchor(t *testing.T) {
+	cluster := chaintest.Real(4)
+	cluster.File.Limits.RequestBytes = 64 << 10
+	w := worldOn(t, cluster)
+	liar, a := w.pen("liar"), w.open("a")
+	var forged []anchor.Mark
+	for i := range 1000 {
+		forged = append(forged, anchor.Mark{Writer: anchor.Key{byte(i), byte(i >> 8)}, Counter: 1})
+	}
+	w.check(a.Merge(w.fresh(liar.write("x", "", forged...), liar.write("x", "", forged[0]))))
+	a.put("x", "1")
+	a.sync()
+	if logs := a.Status().Logs; logs[1].Anchored != 1 || logs[0].Strikes != 1 {
+		t.Fatalf("got %+v", logs)
+	}
+}
+
+// The first overwrite names an entry of c's log, whose end is lost, and so cannot be settled.
+func TestAnOverwrittenValueDoesNotComeBack(t *testing.T) {
+	w := newWorld(t)
+	a, b, c := three(w)
+	reader := w.open("org0")
+	a.put("x", "old")
+	reader.pull(a)
+	c.put("y", "shared")
+	b.pull(a, c)
+	b.put("x", "newer")
+	b.sync()
+	b.put("x", "newest")
+	c.put("y", "anchored, and lost with its disk")
+	c.sync()
+	w.nextEpoch()
+	b.sync()
+	reader.pull(b)
+	b.sees("x", "newest")
+	reader.sees("x", "newest")
 }

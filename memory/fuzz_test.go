@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -66,10 +65,10 @@ func FuzzRestore(f *testing.F) {
 		stored := maps.Clone(n.stored)
 		stored[keys[int(place)%len(keys)]] = value
 		s, err := restore(inOrder(stored), n.self, DefaultWriterBytes)
-		if err == nil {
-			_, err = parseBundle(s.cert.ID, s.export(new(summary)))
+		if err != nil {
+			return
 		}
-		if err != nil && !errors.Is(err, ErrDamaged) {
+		if _, err := parseBundle(s.cert.ID, s.export(new(summary))); err != nil {
 			t.Fatal(err)
 		}
 	})

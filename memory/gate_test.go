@@ -154,3 +154,24 @@ func TestReplicasFollowTheValidatorsEpochs(t *testing.T) {
 	_, err := b.state.trust.follow(append(w.lineage[:3:3], &forged))
 	w.want(err, qc.ErrInvalid)
 }
+
+func TestAFenceIsReportedHoweverOldTheValidators(t *testing.T) {
+	w := newWorld(t)
+	a, b, _ := three(w)
+	a.put("x", "by the thief")
+	w.rekey("a")
+	w.nextEpoch()
+	w.nextEpoch()
+	b.sync()
+	w.want(b.Merge(a.everything()), ErrFenceEpochMismatch)
+}
+
+func TestWhatCannotBeVerifiedNeverPassesTheGate(t *testing.T) {
+	w := newWorld(t)
+	a, b, _ := three(w)
+	a.put("x", "1")
+	w.nextEpoch()
+	w.nextEpoch()
+	b.sync() // to the same frontier as a's
+	w.want(b.Merge(a.everything()), ErrStaleCertificate)
+}

@@ -148,13 +148,18 @@ func (t *lattice) view(key string, self *log) []*entry {
 
 // compact takes out the writes that come before e, a confirmed entry of l, and hands each to drop.
 // None of them can be shown again, and no other can arrive: all that e names is held already.
-// While a component is pending it does nothing, and returns the log to wait for.
-func (t *lattice) compact(l *log, e *entry, drop func(*log, *entry)) (waitFor *log) {
+//
+// It returns the logs on which a component is pending. While there is one it does nothing, since e may yet be
+// quarantined, unless e has been taken out itself: then no view would ever read the clock that hides those writes.
+func (t *lattice) compact(l *log, e *entry, drop func(*log, *entry)) (waitFor []*log) {
 	for _, m := range e.Clock {
 		// The ledger anchors no clock that names an unknown writer.
 		if owner, standing := t.standing(m); owner != nil && standing == pending {
-			return owner
+			waitFor = append(waitFor, owner)
 		}
+	}
+	if len(waitFor) > 0 && len(t.registers[e.key].upTo(l, e.Counter)) > 0 {
+		return waitFor
 	}
 	cut := func(l *log, counter uint64) {
 		if gone := t.registers[e.key].upTo(l, counter); len(gone) > 0 {
@@ -170,5 +175,5 @@ func (t *lattice) compact(l *log, e *entry, drop func(*log, *entry)) (waitFor *l
 			cut(owner, m.Counter)
 		}
 	}
-	return nil
+	return waitFor
 }

@@ -19,8 +19,9 @@ const DefaultWriterBytes = 256 << 20
 type Config struct {
 	// Path is the replica's file. It is made, with its folder, if it does not exist.
 	//
-	// A key writes a shard from one file only. Writing from a second, or from an old copy, forks
-	// the key's log, and that fences it. After the loss of the file, re-key the agent.
+	// A key writes a shard from one file only. A second, or an old copy, refuses to write if it lacks anchored
+	// entries. It cannot know of others: then a write forks the key's log, and that fences it.
+	// So after the loss of the file, re-key the agent.
 	Path string
 	// Shard is "ORG/NAME", or "NAME" within the agent's organisation.
 	Shard string
@@ -28,20 +29,23 @@ type Config struct {
 	Ledger Ledger
 	// Key is the key of that client, which also signs the writes. Without it the replica only reads.
 	Key ed25519.PrivateKey
+	// Offline lets [Open] take the file's word for the frontier, unless the file is new or the key is new to it.
+	// That needs no cluster, but cannot tell that the file is an old copy, or that the key is fenced.
+	Offline bool
 
 	// Resolve, unless nil, makes one value of concurrent ones, each time that they are read. Replicas
 	// agree if it depends on its arguments alone. Putting its result settles the matter for all.
 	Resolve func(key string, concurrent []Version) []byte
 	// Notify, unless nil, is told of forgeries, forks and fences, from within the call that finds them.
-	// Calls may be concurrent. It may use the replica, but for Sync.
+	// Calls may be concurrent, and may come before [Open] has returned. After that it may use the replica, but for Sync.
 	Notify func(Event)
 	// WriterBytes caps the memory that this replica's own log may take. It holds up to three times
 	// that of each other log, so give all replicas the same. Zero means [DefaultWriterBytes].
 	WriterBytes int64
 }
 
-// Open opens a replica of a shard that has been [Create]d. It waits for the cluster only if the
-// file is new, or the key is new to the file: then it joins the shard as a writer.
+// Open opens a replica of a shard that has been [Create]d, and takes the newest certificate from
+// the cluster: see [Config.Offline]. With a key that is new to the shard it joins that as a writer.
 func Open(ctx context.Context, config Config) (*Replica, error) {
 	var self anchor.Key
 	switch {
@@ -61,9 +65,6 @@ func Open(ctx context.Context, config Config) (*Replica, error) {
 		}
 		err = errors.Join(err, f.close())
 	}
-	if errors.Is(err, ErrDamaged) {
-		err = fmt.Errorf("%w; move it aside, re-key the agent if it has written, and merge from a peer", err)
-	}
 	return nil, fmt.Errorf("replica %q: %w", config.Path, err)
 }
 
@@ -72,24 +73,26 @@ func (r *Replica) start(ctx context.Context, self anchor.Key) (err error) {
 	if r.state, err = r.file.load(self, config.WriterBytes); err != nil {
 		return err
 	}
-	op := anchor.JoinOp(config.Shard)
-	if config.Key == nil {
-		op = anchor.ReadOp(config.Shard)
+	mustJoin := func() bool { return config.Key != nil && (r.state == nil || r.state.writer(self) == nil) }
+	op := anchor.ReadOp(config.Shard)
+	if mustJoin() {
+		op = anchor.JoinOp(config.Shard)
 	}
-	if r.state == nil {
+	switch {
+	case r.state == nil:
 		t, c, err := certify(ctx, config.Ledger, trust{}, op)
 		if err != nil {
 			return err
 		}
 		r.state = newState(t, c, self, config.WriterBytes)
-	} else if name := r.state.cert.Shard; name != config.Shard && !strings.HasSuffix(name, "/"+config.Shard) {
-		return fmt.Errorf("%w, %q: give %q a file of its own", ErrWrongShard, name, config.Shard)
-	} else if config.Key != nil && r.state.writer(self) == nil {
+	case !strings.HasSuffix("/"+r.state.cert.Shard, "/"+config.Shard):
+		return fmt.Errorf("%w, %q: give %q a file of its own", ErrWrongShard, r.state.cert.Shard, config.Shard)
+	case mustJoin() || !config.Offline:
 		if err := r.commit(ctx, op); err != nil {
 			return err
 		}
 	}
-	if config.Key != nil && r.state.writer(self) == nil {
+	if mustJoin() {
 		return errors.New("its Key is not that of its Ledger's agent")
 	}
 	return r.Flush()

@@ -33,7 +33,7 @@ func (p *plan) next(s *state) ([]byte, error) {
 	if stale {
 		return anchor.ReadOp(s.cert.Shard), nil
 	}
-	if op := s.evidenceOp(); op != nil {
+	if op := s.evidenceOp(p.maxBytes); op != nil {
 		return op, nil
 	}
 	if self != nil && !self.Fenced && p.unmet(s) {
@@ -49,6 +49,8 @@ func (p *plan) next(s *state) ([]byte, error) {
 		return nil, errFenced(self)
 	case self.Head.Counter < p.goal[self.index]:
 		return nil, fmt.Errorf("%w: its writes name entries that are neither anchored nor here: merge from a peer", ErrIncomplete)
+	case self.confirmed < p.goal[self.index]:
+		return nil, fmt.Errorf("%w: this key has anchored entries that the file lacks, which may not follow its own: merge from a peer, or re-key", ErrIncomplete)
 	}
 	return nil, nil
 }
@@ -98,7 +100,8 @@ func (s *state) advance(cut []uint64, take func(*entry) bool) {
 }
 
 // evidenceOp returns an operation that commits evidence which the ledger lacks, or nil.
-func (s *state) evidenceOp() []byte {
+// It passes over a forgery that does not fit maxBytes, or its writer could make every sync fail.
+func (s *state) evidenceOp(maxBytes int) []byte {
 	for _, w := range s.writers {
 		if w.Fenced {
 			continue
@@ -107,8 +110,11 @@ func (s *state) evidenceOp() []byte {
 			return anchor.ForkOp(s.cert.Shard, w.fork[0], w.fork[1])
 		}
 		for _, e := range w.forgeries {
-			if !slices.Contains(w.Strikes, e.Counter) {
-				return anchor.ForgeryOp(s.cert.Shard, &e.Entry, e.forged-1)
+			if slices.Contains(w.Strikes, e.Counter) {
+				continue
+			}
+			if op := anchor.ForgeryOp(s.cert.Shard, &e.Entry, e.forged-1); len(op) <= maxBytes {
+				return op
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func (s *state) changes() (records []record) {
 }
 
 // restore returns the replica that stored the records. It checks
-// the hash chains again, but not the signatures. It keeps no reference to a record.
+// the hash chains again, but not the signatures. It keeps no reference to a record. Any error means damage.
 func restore(records iter.Seq2[record, error], self anchor.Key, writerBytes int64) (*state, error) {
 	var s *state
 	var t trust
@@ -88,11 +88,11 @@ func restore(records iter.Seq2[record, error], self anchor.Key, writerBytes int6
 			err, logs = s.writers[binary.BigEndian.Uint16(r.key[1:])].restore(r.value), logs+1
 		}
 		if err != nil {
-			return nil, fmt.Errorf("record %x is %w: %w", r.key, ErrDamaged, err)
+			return nil, fmt.Errorf("record %x: %w", r.key, err)
 		}
 	}
 	if s == nil || logs != len(s.writers) {
-		return nil, fmt.Errorf("it is %w: records are missing", ErrDamaged)
+		return nil, errors.New("records are missing")
 	}
 	s.settle(nil)
 	s.events, s.trustDirty, s.certDirty = nil, false, false

@@ -37,8 +37,11 @@ type Version struct {
 	Epoch, Counter uint64
 }
 
-// Put writes a key, over the versions that this replica shows of it. It waits for neither the cluster nor the
-// disk. The write is stored before anybody else can see it, and within moments in any case; see [Replica.Flush].
+// Put writes a key, over the versions that this replica shows of it.
+//
+// It waits for neither the cluster nor the disk, so a crash may lose the last moments' writes. Call [Replica.Flush],
+// or [Replica.Sync], before acting on one in a way that outlives the process. Such a loss never forks the
+// log, since a write is stored before any peer or validator sees it.
 func (r *Replica) Put(key string, value []byte) error {
 	return r.write(key, append([]byte{}, value...))
 }
@@ -97,7 +100,9 @@ func (r *Replica) Summary() []byte {
 }
 
 // Export returns a bundle of what the peer that made summary lacks, or for nil of everything. Bundles are
-// signed and not encrypted. If the summary has a newer certificate this replica adopts it first, so the bundle is not stale.
+// signed and not encrypted, and a summary proves nobody's identity: give them only to those who may read the shard.
+//
+// If the summary has a newer certificate this replica adopts it first, so the bundle is not stale.
 func (r *Replica) Export(summary []byte) (bundle []byte, err error) {
 	t, ours := r.known()
 	have, err := parseSummary(ours.ID, summary)
@@ -127,6 +132,9 @@ func (r *Replica) Export(summary []byte) (bundle []byte, err error) {
 func (r *Replica) Merge(bundle []byte) error {
 	t, ours := r.known()
 	v, err := verifyBundle(t, ours.ID, bundle)
+	if expired, ok := errors.AsType[*expiredError](err); ok && expired.claims.ID == ours.ID {
+		return cmp.Or(checkFences(ours.Frontier, expired.claims), err) // fences first, as in the gate
+	}
 	if err != nil {
 		return err
 	}

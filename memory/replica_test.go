@@ -205,6 +205,23 @@ func TestAFullLogCanStillBeReplacedOrEmptied(t *testing.T) {
 	}
 }
 
+func TestARekeyStartsAfreshWhenHeadersFillALog(t *testing.T) {
+	w := newWorld(t)
+	limit := func(c *Config) { c.WriterBytes = 3500 }
+	a := w.open("a", limit)
+	for i := range 10 {
+		a.put("x", fmt.Sprint(i))
+	}
+	a.sync()
+	w.want(a.Put("x", nil), ErrFull)
+	w.rekey("a")
+	w.check(a.Close())
+	again := w.open("a", limit, func(c *Config) { c.Path = a.config.Path })
+	again.sees("x", "9")
+	again.put("x", "goes on")
+	again.sees("x", "goes on")
+}
+
 func TestOwnersDecideWhoWrites(t *testing.T) {
 	w := newWorld(t)
 	b, reader := w.open("b"), w.open("org0")
@@ -217,7 +234,8 @@ func TestOwnersDecideWhoWrites(t *testing.T) {
 	a.sees("x", "")
 
 	w.check(Remove(t.Context(), w.agent("org0"), shard))
-	w.want(b.Sync(t.Context()), chain.ErrNotFound)
+	w.want(b.Sync(t.Context()), chain.ErrForbidden)
+	w.want(reader.Sync(t.Context()), chain.ErrNotFound)
 	w.check(Create(t.Context(), w.agent("org0"), shard))
 	w.want(reader.Sync(t.Context()), ErrWrongShard)
 	w.want(w.open("a").Merge(b.everything()), ErrWrongShard)

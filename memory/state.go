@@ -2,6 +2,7 @@ package memory
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hotgraph/hotgraph/anchor"
@@ -33,7 +34,7 @@ type writer struct {
 	// examined is how many confirmed entries have had their turn to compact others.
 	examined uint64
 	// waiting holds other logs' entries that cannot compact until more of this one is attested.
-	waiting []*entry
+	waiting map[*entry]bool
 	// hollow holds the counters of entries that are not compacted, yet came without their values.
 	hollow map[uint64]bool
 	// forgeries is the first few entries that are evidence against the writer.
@@ -111,7 +112,8 @@ func (s *state) admit(b *verified) (err error) {
 func (s *state) withDeletions() int64 { return s.writerBytes + s.writerBytes/2 }
 
 func (s *state) errTooLarge(w *writer) error {
-	return fmt.Errorf("%w: that of %q is too large for a WriterBytes of %d: delete keys, raise that, or re-key the writer to start a new log", ErrFull, w.Agent(), s.writerBytes)
+	return fmt.Errorf("%w: that of %q is too large for a WriterBytes of %d. A Sync frees overwritten and deleted values, but not the "+
+		"headers of its %d entries: raise the limit, or re-key the writer to start a new log", ErrFull, w.Agent(), s.writerBytes, w.held())
 }
 
 // improves reports whether a certificate that has passed the gate says more than ours.
@@ -126,7 +128,7 @@ func (s *state) adopt(c *certificate) {
 		if i == len(s.writers) {
 			l := newLog(c.ID, i, next)
 			s.logs[next.Head.Writer] = l
-			s.writers = append(s.writers, &writer{log: l, hollow: map[uint64]bool{}, dirty: map[uint64]bool{}})
+			s.writers = append(s.writers, &writer{log: l, waiting: map[*entry]bool{}, hollow: map[uint64]bool{}, dirty: map[uint64]bool{}})
 		}
 		w := s.writers[i]
 		w.Writer, w.logDirty = next, true
@@ -166,7 +168,7 @@ func (s *state) offer(w *writer, e *entry) bool {
 
 // settle brings all that is derived in line with the logs, given copies of them from before they changed.
 func (s *state) settle(before []log) {
-	var retry []*entry
+	var due []*entry // to compact others
 	for i, w := range s.writers {
 		var was log
 		if i < len(before) {
@@ -181,27 +183,27 @@ func (s *state) settle(before []log) {
 			s.events = append(s.events, Fence{w.Agent(), w.Epoch, was.held() - min(was.held(), w.Head.Counter)})
 		}
 		if w.attested() != was.attested() || w.Fenced != was.Fenced {
-			retry, w.waiting = append(retry, w.waiting...), nil
+			due, w.waiting = slices.AppendSeq(due, maps.Keys(w.waiting)), map[*entry]bool{}
 		}
 		w.logDirty = w.logDirty || w.fork != was.fork || w.confirmed != was.confirmed
+		due, w.examined = append(due, w.entries[w.examined:w.confirmed]...), w.confirmed
 	}
-	for _, e := range retry {
-		s.compactBy(e)
-	}
-	for _, w := range s.writers {
-		for ; w.examined < w.confirmed; w.examined++ {
-			s.compactBy(w.entries[w.examined])
-		}
-	}
+	s.compactBy(due)
 	s.findAnchorable()
 }
 
-func (s *state) compactBy(e *entry) {
-	if e.forged > 0 {
-		return
+// compactBy gives confirmed entries their turn, and another to each that they take out. Every order ends alike.
+func (s *state) compactBy(due []*entry) {
+	drop := func(l *log, e *entry) {
+		s.setValue(l, e, nil)
+		due = append(due, e)
 	}
-	if l := s.compact(s.logs[e.Writer], e, func(l *log, e *entry) { s.setValue(l, e, nil) }); l != nil {
-		s.writers[l.index].waiting = append(s.writers[l.index].waiting, e)
+	for i := 0; i < len(due); i++ {
+		if e := due[i]; e.forged == 0 {
+			for _, l := range s.compact(s.logs[e.Writer], e, drop) {
+				s.writers[l.index].waiting[e] = true
+			}
+		}
 	}
 }
 

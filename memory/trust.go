@@ -40,8 +40,8 @@ const keptEpochs = 16
 // A trust is the validator epochs that a replica knows. It is immutable, and only gives way to a later one.
 type trust struct {
 	lineage chain.Lineage
-	// sets verify the newest epoch and, if it is known, the one before. The gate takes nothing new from
-	// that one, but must know a genuine certificate from it before it raises an alarm over a fence.
+	// sets verify the newest epoch and, if it is known, the one before, whose certificate
+	// serves for as long as the frontier stays the same.
 	sets []*qc.Set
 }
 
@@ -95,6 +95,14 @@ func (t trust) pin(known chain.Lineage) (_ trust, err error) {
 	return t.assume(latest)
 }
 
+// An expiredError refuses a certificate whose validators are too old to verify it.
+type expiredError struct {
+	error
+	claims *anchor.Frontier
+}
+
+func (e *expiredError) Unwrap() error { return e.error }
+
 // verify returns the certificate in a receipt's encoding, if it is genuine.
 func (t trust) verify(encoded []byte) (*certificate, error) {
 	c, receipt, err := parseCertificate(encoded)
@@ -106,7 +114,7 @@ func (t trust) verify(encoded []byte) (*certificate, error) {
 	case c.epoch > t.epoch():
 		return nil, fmt.Errorf("%w: the certificate is of validator epoch %d, and no handover leads there from %d: sync this replica", ErrUnprovableFreshness, c.epoch, t.epoch())
 	case i < 0:
-		return nil, errOldEpoch(c.epoch, t.epoch())
+		return nil, &expiredError{errOldEpoch(c.epoch, t.epoch()), c.Frontier}
 	}
 	if err := receipt.Verify(t.sets[i]); err != nil {
 		return nil, err

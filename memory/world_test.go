@@ -113,6 +113,9 @@ func (a *agent) Prove(_ context.Context, op []byte) (*chain.Receipt, error) {
 	if a.cutOff {
 		return nil, errCutOff
 	}
+	if len(op) > a.blocks.File.Limits.RequestBytes {
+		return nil, chain.ErrLimit
+	}
 	receipt := a.commit(a.key, op)
 	if during := a.during; during != nil {
 		a.during = nil
