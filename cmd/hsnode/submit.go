@@ -25,11 +25,12 @@ func (a *app) submitCommand() *cobra.Command {
 		Short: "Commit a graph, all or nothing",
 		Long: `Commit the graph in FILE, all or nothing. FILE "-" is standard input.
 
-The file is WfCommons WfFormat, or JSON like this:
+The file is WfCommons WfFormat, or JSON or YAML like this:
 
-  {"name": "release", "tasks": [
-    {"id": "build", "input": {"target": "linux"}},
-    {"id": "deploy", "after": ["build"], "queue": "ops"}]}
+  name: release
+  tasks:
+    - {id: build, input: {target: linux}}
+    - {id: deploy, after: [build], queue: ops}
 
 "workers" and "readers", on the graph or on a task, list the other organisations
 that may claim or read it.

@@ -21,15 +21,28 @@ func (v value) errorf(format string, args ...any) error {
 	return &placedError{v.offset, fmt.Sprintf(format, args...)}
 }
 
-// locate puts the line and column in front of an error that has a place. Columns count characters.
-func locate(text []byte, err error) error {
+// A locator turns an offset into the line and column that a user sees. Columns count characters.
+type locator func(offset int) (line, column int)
+
+func locatorOf(text []byte) locator {
+	return func(offset int) (line, column int) {
+		before := text[:offset]
+		line = 1 + bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
+		return line, 1 + utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:])
+	}
+}
+
+// place puts the line and column in front of an error that has an offset.
+func (locate locator) place(err error) error {
 	placed, ok := errors.AsType[*placedError](err)
 	if !ok {
 		return err
 	}
-	before := text[:placed.offset]
-	line := 1 + bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
-	column := 1 + utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:])
+	line, column := locate(placed.offset)
+	return atLine(line, column, err)
+}
+
+func atLine(line, column int, err error) error {
 	return fmt.Errorf("line %d, column %d: %w", line, column, err)
 }
 

@@ -20,7 +20,7 @@ var (
 // decodeNative reads hotgraph's own format.
 func decodeNative(top object) (*File, error) {
 	var file File
-	err := top.allowOnly(graphKeys)
+	err := top.withoutNotes().allowOnly(graphKeys)
 	file.Name = field(&err, "name", top.optionalString)
 	file.Workers, file.Readers = field(&err, "workers", top.ids), field(&err, "readers", top.ids)
 	if err == nil {

@@ -2,6 +2,7 @@ package graphfile
 
 import (
 	"slices"
+	"strings"
 )
 
 // object gives typed access to the members of a JSON object. A member whose value is null counts as absent.
@@ -42,6 +43,12 @@ func (v value) object() (object, error) {
 
 func (o object) has(key string) bool {
 	return slices.ContainsFunc(o.members, func(m member) bool { return m.key == key && m.value.kind() != kindNull })
+}
+
+// withoutNotes drops the keys that start with "x-", under which YAML files keep their anchors.
+func (o object) withoutNotes() object {
+	o.members = slices.DeleteFunc(slices.Clone(o.members), func(m member) bool { return strings.HasPrefix(m.key, "x-") })
+	return o
 }
 
 // allowOnly refuses the first key that is not a known one.

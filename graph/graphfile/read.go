@@ -29,8 +29,8 @@ type File struct {
 // Spec returns the graph for submitting. It shares the file's slices.
 func (f *File) Spec() graph.Spec { return graph.Spec(*f) }
 
-// Read reads one graph, in the format that its content shows. Errors begin with fileName, whose base
-// without the extension also names a WfFormat graph, or one that gives no name of its own.
+// Read reads one graph, in the format that its extension and content show. Errors begin with fileName, whose
+// base without the extension also names a WfFormat graph, or one that gives no name of its own.
 func Read(r io.Reader, fileName string) (*File, error) {
 	file, err := load(r, fileName)
 	if err != nil {
@@ -40,7 +40,7 @@ func Read(r io.Reader, fileName string) (*File, error) {
 }
 
 func load(r io.Reader, fileName string) (*File, error) {
-	file, err := parse(r, decode)
+	file, err := parse(r, fileName, decode)
 	if err != nil {
 		return nil, err
 	}
@@ -68,25 +68,25 @@ func readText(r io.Reader, limit int) ([]byte, error) {
 }
 
 // parse reads a file's outermost object with decodeTop, and adds to an error where it is.
-func parse(r io.Reader, decodeTop func(object) (*File, error)) (*File, error) {
+func parse(r io.Reader, fileName string, decodeTop func(object) (*File, error)) (*File, error) {
 	text, err := readText(r, MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	root, err := parseJSON(text)
+	root, where, err := parseText(text, fileName)
 	if err != nil {
 		return nil, err
 	}
 	if root.kind() != kindObject {
-		return nil, locate(text, root.errorf(`the file holds %s, but a graph is an object such as {"tasks": [{"id": "build"}]}`, root.kind()))
+		return nil, where.place(root.errorf(`the file holds %s, but a graph is an object such as {"tasks": [{"id": "build"}]}`, root.kind()))
 	}
 	top, err := root.object()
 	if err != nil {
-		return nil, locate(text, err)
+		return nil, where.place(err)
 	}
 	file, err := decodeTop(top)
 	if err != nil {
-		return nil, locate(text, err)
+		return nil, where.place(err)
 	}
 	return file, nil
 }

@@ -39,8 +39,13 @@ func mustRead(t testing.TB, text, fileName string) *File {
 
 func wantRefusal(t *testing.T, text string, parts ...string) {
 	t.Helper()
-	_, err := Read(strings.NewReader(text), "g.json")
-	for _, part := range append(parts, `graph file "g.json": `) {
+	wantRefusalOf(t, "g.json", text, parts...)
+}
+
+func wantRefusalOf(t *testing.T, fileName, text string, parts ...string) {
+	t.Helper()
+	_, err := Read(strings.NewReader(text), fileName)
+	for _, part := range append(parts, fmt.Sprintf("graph file %q: ", fileName)) {
 		if err == nil || !strings.Contains(err.Error(), part) {
 			t.Errorf("%.200s\n got %v\nwant %s", text, err, part)
 		}
@@ -232,7 +237,7 @@ func FuzzCompact(f *testing.F) {
 	f.Add(contents(f, "testdata/every-key.json"))
 	f.Fuzz(func(t *testing.T, text string) {
 		var want, got any
-		root, err := parseJSON([]byte(text))
+		root, _, err := parseText([]byte(text), "g.json")
 		if err != nil || json.Unmarshal([]byte(text), &want) != nil {
 			return
 		}
@@ -251,7 +256,7 @@ func benchmarkRead(b *testing.B, text string) {
 	b.ReportAllocs()
 	var file *File
 	for b.Loop() {
-		file = mustRead(b, text, "g.json")
+		file = mustRead(b, text, "g")
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(file.Tasks)), "ns/task")
 }
@@ -259,12 +264,14 @@ func benchmarkRead(b *testing.B, text string) {
 // BenchmarkRead shows whether the cost of a task grows with the graph. In the WfFormat graph all tasks meet in one.
 func BenchmarkRead(b *testing.B) {
 	for _, n := range []int{1_000, 10_000, 100_000} {
-		var native, recorded strings.Builder
+		var native, recorded, yaml strings.Builder
 		for i := 1; i < n; i++ {
 			fmt.Fprintf(&native, `,{"id": "t%d", "after": ["t%d"], "input": {"shard": %[1]d}, "lease": "30s"}`, i, i-1)
+			fmt.Fprintf(&yaml, "# step %d\n- id: t%[1]d\n  <<: *usual\n  after: [t%d]\n  input: {shard: %[1]d}\n", i, i-1)
 			fmt.Fprintf(&recorded, `,{"name": "step", "id": "t%d", "parents": [], "children": ["t0"]}`, i)
 		}
 		b.Run(fmt.Sprint("native/", n), func(b *testing.B) { benchmarkRead(b, `{"tasks": [{"id": "t0"}`+native.String()+`]}`) })
+		b.Run(fmt.Sprint("yaml/", n), func(b *testing.B) { benchmarkRead(b, "x-usual: &usual {lease: 30s}\ntasks:\n- id: t0\n"+yaml.String()) })
 		b.Run(fmt.Sprint("wfformat/", n), func(b *testing.B) { benchmarkRead(b, wfFormat15(`{"id": "t0"}`+recorded.String())) })
 	}
 }

@@ -14,25 +14,35 @@ import (
 // yamlStart matches a text whose first line, comments aside, is a YAML directive, marker, list item or key.
 var yamlStart = regexp.MustCompile(`^(?:\s*#.*\n)*\s*(?:%YAML|---|-\s|[\w"'-]+ *:(?:\s|$))`)
 
-// parseJSON returns the one value that text holds, or says in a user's words why it is not JSON.
-func parseJSON(text []byte) (value, error) {
+var errEmpty = errors.New(`the file is empty: a graph looks like {"tasks": [{"id": "build"}]}`)
+
+// parseText returns the one value that text holds, as JSON. Valid JSON is that under any name.
+func parseText(text []byte, fileName string) (value, locator, error) {
 	body := bytes.TrimLeft(text, whitespace)
 	switch {
 	case json.Valid(text):
-		return value{bytes.TrimRight(body, whitespace), len(text) - len(body)}, nil
+		return value{bytes.TrimRight(body, whitespace), len(text) - len(body)}, locatorOf(text), nil
 	case len(body) == 0:
-		return value{}, errors.New(`the file is empty: a graph looks like {"tasks": [{"id": "build"}]}`)
-	case yamlStart.Match(text):
-		return value{}, errors.New("the file looks like YAML, and only JSON is read: convert it, for example with yq -o=json")
+		return value{}, nil, errEmpty
+	case isYAML(text, fileName):
+		return translate(text)
+	}
+	return value{}, nil, whyNotJSON(text)
+}
+
+// whyNotJSON says in a user's words what is wrong.
+func whyNotJSON(text []byte) error {
+	if yamlStart.Match(text) {
+		return errors.New("the file looks like YAML, and its name says JSON: end the name in .yaml")
 	}
 	// A byte that JSON allows nowhere makes an early end fail like any other fault: at the last byte read.
 	err := json.Unmarshal(append(text[:len(text):len(text)], 0), new(json.RawMessage))
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok {
-		return value{}, err
+		return err
 	}
 	offset, cause := diagnose(text, int(syntax.Offset)-1, syntax.Error())
-	return value{}, locate(text, &placedError{offset, "invalid JSON: " + cause})
+	return locatorOf(text).place(&placedError{offset, "invalid JSON: " + cause})
 }
 
 // diagnose names the likely cause of a syntax error at text[at], and the offset of that cause.

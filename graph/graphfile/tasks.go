@@ -10,7 +10,7 @@ import (
 // ReadTasks reads tasks to add to a graph, or to spawn, from a file in hotgraph's own format. There may
 // be none, and their parents may be elsewhere, so it checks only their spelling. The file's name is ignored.
 func ReadTasks(r io.Reader, fileName string) ([]graph.Task, error) {
-	file, err := parse(r, decodeAddition)
+	file, err := parse(r, fileName, decodeAddition)
 	if err != nil {
 		return nil, fmt.Errorf("graph file %q: %w", fileName, err)
 	}
@@ -19,7 +19,7 @@ func ReadTasks(r io.Reader, fileName string) ([]graph.Task, error) {
 
 func decodeAddition(top object) (*File, error) {
 	// A graph's sharing is fixed when it is submitted.
-	if err := top.allowOnly([]string{"name", "tasks"}); err != nil {
+	if err := top.withoutNotes().allowOnly([]string{"name", "tasks"}); err != nil {
 		return nil, err
 	}
 	list, err := top.require("tasks", kindList)

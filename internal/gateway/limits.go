@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -13,7 +14,7 @@ import (
 const (
 	maxCalls = 4096
 	maxWaits = 2048
-	// maxMemory bounds what calls in flight are charged: their bodies, and packedCost for each call of a pack.
+	// maxMemory bounds what calls in flight are charged: their bodies, yamlCost, and packedCost for each call of a pack.
 	maxMemory  = 2 << 30
 	packedCost = 8 << 10
 
@@ -25,6 +26,20 @@ const (
 	// transferTimeout is how long a caller may take over a body, or over a write to it.
 	transferTimeout = time.Minute
 )
+
+// yamlCost is what reading a graph file takes beyond its bytes: for YAML, its tree and what its aliases expand to.
+// The cap lets the largest file through, one at a time.
+func yamlCost(file []byte) int64 {
+	if bytes.HasPrefix(bytes.TrimSpace(file), []byte("{")) {
+		return 0
+	}
+	const perByte = 64
+	cost := perByte * int64(len(file))
+	if bytes.Contains(file, []byte("*")) {
+		cost += graphfile.ExpansionBytes
+	}
+	return min(cost, maxMemory/2)
+}
 
 // A budget is a limit on something in use at once. It refuses rather than queues.
 type budget struct {

@@ -22,7 +22,9 @@ paths:
         - &inputs {name: inputs, in: query, schema: {$ref: "#/components/schemas/Inputs"}}
       requestBody: &graphFile
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/GraphFile"}}}
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/GraphFile"}}
+          application/yaml: {schema: {$ref: "#/components/schemas/GraphFile"}}
       responses:
         "200": {description: The graph is committed., content: {application/json: {schema: {$ref: "#/components/schemas/Submitted"}}}}
         <<: &problems

@@ -106,7 +106,7 @@ func (g *Gateway) read(w http.ResponseWriter, r *http.Request, q *request) (err 
 	}
 	if takesFile {
 		file.setFile(q.body)
-		return nil
+		return q.held.take(&g.memory, yamlCost(q.body))
 	}
 	return decodeBody(q.body, q.call)
 }
