@@ -15,7 +15,7 @@ const module = "github.com/hotgraph/hotgraph"
 
 // layers is the table in ARCHITECTURE.md, bottom first, and below it the plumbing that anything may use.
 var layers = [][]string{
-	{"internal/wire", "internal/textfile", "internal/durable", "internal/port", "internal/monitor", "internal/monitor/probe"},
+	{"internal/wire", "internal/textfile", "internal/durable", "internal/port", "internal/clock", "internal/monitor", "internal/monitor/probe"},
 	{"internal/pack", "internal/boltfile"},
 	{"qc"},
 	{"chain", "internal/snapshot"},
@@ -34,6 +34,7 @@ var layers = [][]string{
 	{"internal/recovery"},
 	{".", "memory"},
 	{"internal/localnet"},
+	{"hotgraphtest"},
 }
 
 var pure = []string{

@@ -12,6 +12,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/clock"
 	"github.com/hotgraph/hotgraph/internal/ledger"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
@@ -29,6 +30,9 @@ type backend struct {
 	// sound is nil for a remote caller. An embedded one is our own client, and all its signatures are good if the first is.
 	sound *atomic.Bool
 }
+
+// Clock is the one that an embedded client stamps its requests by.
+func (b backend) Clock() *clock.Clock { return b.node.clock }
 
 func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error) {
 	n, began := b.node, time.Now()
@@ -77,7 +81,7 @@ func (b backend) admit(request *chain.Request) error {
 		return fmt.Errorf("%w: the request is not signed by the connection's key", client.ErrRejected)
 	}
 	limits := n.session().Cluster.Limits
-	switch left := time.Until(time.Unix(0, request.Expires)); {
+	switch left := n.clock.Until(time.Unix(0, request.Expires)); {
 	case left < 0 && left > -time.Duration(limits.Drift):
 		// A client that waits out an outage sends a request to its last moment, and a rejection would end its work.
 		return fmt.Errorf("%w: the request has just expired", client.ErrUnavailable)
@@ -159,7 +163,7 @@ func (b backend) Read(ctx context.Context, op, unlike []byte) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", client.ErrRejected, err)
 		}
-		if !bytes.Equal(result, unlike) {
+		if len(unlike) == 0 || !bytes.Equal(result, unlike) {
 			return result, nil
 		}
 		if err := n.await(ctx, changed, n.unreadable); err != nil {

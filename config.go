@@ -33,6 +33,8 @@ type InitOptions struct {
 	Validators int
 	// BasePort is the first of the loopback ports that they use, up to 99 above it. The default is 7300.
 	BasePort int
+	// Machine names the state machine, as [Config.Machines] does. The default is the task graph.
+	Machine string
 }
 
 // Init writes a loopback cluster into dir: cluster.json, a folder for each validator
@@ -44,5 +46,5 @@ func Init(dir string, options InitOptions) error {
 	if err != nil {
 		return err
 	}
-	return home.Create(dir, addresses, nil)
+	return home.Create(dir, addresses, func(c *chain.Cluster) { c.Machine = cmp.Or(options.Machine, c.Machine) })
 }

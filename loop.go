@@ -20,7 +20,7 @@ func (n *Node) loop(r *replica.Replica) error {
 	for {
 		select {
 		case e := <-n.events:
-			e(r, time.Now())
+			e(r, n.clock.Now())
 		case <-n.answers.ready:
 		case <-wake.C:
 		case <-n.service.loopPulse:
@@ -28,22 +28,22 @@ func (n *Node) loop(r *replica.Replica) error {
 			return nil
 		}
 		for i := 0; i < eventQueue && len(n.events) > 0; i++ {
-			(<-n.events)(r, time.Now())
+			(<-n.events)(r, n.clock.Now())
 		}
 		for _, answer := range n.answers.take() {
-			answer(r, time.Now())
+			answer(r, n.clock.Now())
 		}
 		wakeAt, err := n.flush(r)
 		if err != nil {
 			return err
 		}
-		wake.Reset(time.Until(wakeAt))
+		wake.Reset(n.clock.Until(wakeAt))
 	}
 }
 
 // flush passes the replica's effects on, and returns when it wants the next.
 func (n *Node) flush(r *replica.Replica) (time.Time, error) {
-	fx := r.Flush(time.Now())
+	fx := r.Flush(n.clock.Now())
 	if s := n.session(); r.Epoch() != s.Epoch {
 		s.end()
 		if err := n.enter(r.Epoch()); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/equivocation"
+	"github.com/hotgraph/hotgraph/internal/clock"
 	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/internal/server"
@@ -26,6 +27,7 @@ import (
 type Node struct {
 	home     *home.Validator // its keys are the loop's
 	machines machines
+	clock    *clock.Clock
 	log      hclog.Logger
 	store    *store.Store
 	server   *server.Server

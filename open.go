@@ -16,6 +16,7 @@ import (
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/internal/backup"
+	"github.com/hotgraph/hotgraph/internal/clock"
 	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/monitor"
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -27,6 +28,7 @@ import (
 // It waits neither for its peers nor, if it is new, to be admitted. ctx bounds only this call.
 func Open(ctx context.Context, config Config) (*Node, error) {
 	n := newNode(config)
+	n.clock = clock.From(ctx)
 	if err := n.start(ctx, config); err != nil {
 		n.stop()
 		return nil, errors.Join(err, n.finish())
@@ -43,13 +45,13 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 
 func newNode(config Config) *Node {
 	n := &Node{
-		machines: newMachines(config.Machines), log: config.Logger,
-		events: make(chan event, eventQueue), effects: make(chan effects, effectQueue), jobs: make(chan job, jobQueue),
+		log: config.Logger, events: make(chan event, eventQueue), effects: make(chan effects, effectQueue), jobs: make(chan job, jobQueue),
 		snapshotting: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	if n.log == nil {
 		n.log = hclog.NewNullLogger()
 	}
+	n.machines = newMachines(config.Machines, n.log)
 	n.answers.ready = make(chan struct{}, 1)
 	n.metrics.Metrics = monitor.New(n.sample)
 	n.service.loopPulse, n.service.diskPulse = make(chan struct{}), make(chan struct{})
@@ -74,7 +76,7 @@ func (n *Node) start(ctx context.Context, config Config) (err error) {
 	if err := errors.Join(n.takePorts(), n.register(config.Metrics)); err != nil {
 		return err
 	}
-	r, err := replica.Recover(n.replicaConfig(), n.store, time.Now(), keeper{n, ctx})
+	r, err := replica.Recover(n.replicaConfig(), n.store, n.clock.Now(), keeper{n, ctx})
 	if err != nil {
 		return err
 	}

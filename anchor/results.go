@@ -14,7 +14,7 @@ import (
 const (
 	kindRefusal byte = iota + FirstKind
 	kindFrontier
-	kindRemoved
+	kindRemoved // the last: the next kind is that of chain.StandIn
 )
 
 // The kinds of refusal, besides those of package chain.

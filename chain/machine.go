@@ -12,6 +12,9 @@ import (
 // Apply with a call that is not Ordered, Writes, Deadline and Size change nothing and
 // may run concurrently, if the operation does not write. No other calls overlap,
 // but for the WriteTo of a snapshot.
+//
+// [MachineDefaults] supplies all but Apply, Snapshot and Restore. If Apply panics, or gives a result that
+// cannot be sent, a [Breach] stands in for that. A copy whose results differ from the others' halts its validator.
 type Machine interface {
 	// Advance begins a block, before its operations run.
 	Advance(at Moment)

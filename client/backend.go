@@ -13,7 +13,7 @@ import (
 type Backend interface {
 	// Do has a request ordered and returns its receipt, unverified. Unless prove is set, only the Outcome need be filled in.
 	Do(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error)
-	// Read runs an operation on the validator's own state, as soon as the result differs from unlike.
+	// Read runs an operation on the validator's own state, as soon as the result differs from unlike, or at once if that is empty.
 	Read(ctx context.Context, op, unlike []byte) ([]byte, error)
 	Status(ctx context.Context) (*Status, error)
 	// Evidence returns what the validator holds against others, unverified.

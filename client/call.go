@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hotgraph/hotgraph/anchor"
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/graph"
 	"github.com/hotgraph/hotgraph/membership"
 	"github.com/hotgraph/hotgraph/registry"
@@ -53,6 +54,9 @@ func decode[T any](encoded []byte, err error) (*T, error) {
 }
 
 func decodeAny(result []byte) (any, error) {
+	if err := chain.StandIn(result); err != nil {
+		return nil, err
+	}
 	if registry.Owns(result) {
 		return registry.DecodeResult(result)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/clock"
 	"github.com/hotgraph/hotgraph/internal/keyfile"
 	"github.com/hotgraph/hotgraph/internal/textfile"
 	"github.com/hotgraph/hotgraph/qc"
@@ -17,7 +18,8 @@ import (
 
 // A Client acts as one agent.
 type Client struct {
-	key ed25519.PrivateKey
+	key   ed25519.PrivateKey
+	clock *clock.Clock // by which requests expire
 
 	epoch     atomic.Pointer[epoch]
 	current   func() (chain.Lineage, *qc.Set) // of an embedded client's node
@@ -70,7 +72,7 @@ func Dial(ctx context.Context, cluster *chain.Cluster, key ed25519.PrivateKey) (
 		return nil, err
 	}
 	c := newClient(key)
-	c.remote = true
+	c.remote, c.clock = true, clock.From(ctx)
 	if err := c.enter(chain.Lineage{{Next: cluster}}, set); err != nil {
 		c.Close()
 		return nil, err
@@ -84,6 +86,9 @@ func Dial(ctx context.Context, cluster *chain.Cluster, key ed25519.PrivateKey) (
 func Over(backend Backend, name string, key ed25519.PrivateKey, current func() (chain.Lineage, *qc.Set)) *Client {
 	c, own := newClient(key), []*member{{name: name, Backend: backend}}
 	c.current = current
+	if timed, ok := backend.(interface{ Clock() *clock.Clock }); ok {
+		c.clock = timed.Clock()
+	}
 	c.epoch.Store(&epoch{members: own, validators: own, enough: 1, life: c.life})
 	return c
 }

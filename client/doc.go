@@ -8,7 +8,8 @@
 //
 //   - a result, which is final;
 //   - a refusal, which changed nothing: a *graph.Error, a *registry.Error, a *membership.Error, or one of this package's errors;
-//   - [ErrOutcomeUnknown]: the call may or may not take effect. Every call is safe to repeat.
+//   - [ErrOutcomeUnknown]: the call may or may not take effect. Every call is safe to repeat,
+//     but for those to a state machine of your own ([Client.Call]), where that is up to the machine.
 //
 // A call through the log gives up when its context ends, or after a minute, which is its request's lifetime.
 //

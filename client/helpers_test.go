@@ -58,6 +58,8 @@ type ordered struct {
 }
 
 func newBook(c *chaintest.Cluster) *book {
+	c.File.Machine = graph.Version
+	c.Set = c.File.SetOver(c.Set.Verifier)
 	l, err := ledger.New(c.File, ledger.Only(graph.New))
 	if err != nil {
 		panic(err)

@@ -33,10 +33,11 @@ var (
 func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *complaints) (*chain.Receipt, error) {
 	var id [16]byte
 	rand.Read(id[:])
-	began := time.Now()
-	expires := began.Add(min(lifetime, time.Duration(c.Cluster().Limits.Lifetime)/2))
-	request := chain.NewRequest(c.Cluster().ID, c.key, id, expires.UnixNano(), ops)
-	ctx, cancel := context.WithDeadlineCause(ctx, expires, errExpired)
+	c.clock.Hold()
+	defer c.clock.Release()
+	began, life := time.Now(), min(lifetime, time.Duration(c.Cluster().Limits.Lifetime)/2)
+	request := chain.NewRequest(c.Cluster().ID, c.key, id, c.clock.Now().Add(life).UnixNano(), ops)
+	ctx, cancel := context.WithDeadlineCause(ctx, began.Add(life), errExpired)
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)

@@ -73,10 +73,24 @@ func (c *Client) check(ctx context.Context, op []byte) error {
 	}
 }
 
+// checkTyped also keeps the task graph's operations from another machine, to which their bytes could mean anything.
+func (c *Client) checkTyped(ctx context.Context, op []byte) error {
+	for !ofLedger(op) {
+		e := c.now()
+		if graph.Speaks(e.Machine) {
+			break
+		}
+		if !c.movesOn(ctx, e) {
+			return fmt.Errorf("%w: the cluster runs state machine %q, which has no task graphs", chain.ErrInvalid, e.Machine)
+		}
+	}
+	return c.check(ctx, op)
+}
+
 // start queues an operation. Those of one request run in order, but requests may overtake one another.
 // The caller must wait on the ticket.
 func (c *Client) start(ctx context.Context, op []byte) ticket {
-	if err := c.check(ctx, op); err != nil {
+	if err := c.checkTyped(ctx, op); err != nil {
 		return ticket{err: err}
 	}
 	switch {

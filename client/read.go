@@ -25,23 +25,17 @@ func (c *Client) Receipt(ctx context.Context, name, task string) (*chain.Receipt
 	if task != "" {
 		op = graph.GetTaskOp(name, task)
 	}
-	return c.Prove(ctx, op)
-}
-
-// Prove runs one encoded operation in a request of its own, and returns verified proof of its
-// result. A refusal is an error. Package memory is built on it.
-func (c *Client) Prove(ctx context.Context, op []byte) (*chain.Receipt, error) {
-	if err := c.check(ctx, op); err != nil {
+	if err := c.checkTyped(ctx, op); err != nil {
 		return nil, err
 	}
-	receipt, err := c.order(ctx, [][]byte{op}, true, new(complaints))
+	receipt, err := c.Prove(ctx, op)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := decodeAny(receipt.Outcome.Results[0]); err != nil {
 		return nil, err
 	}
-	return c.portable(receipt), nil
+	return receipt, nil
 }
 
 // Parents yields the tasks that a task waited for, with their results, read through the log a page at a time.

@@ -18,7 +18,20 @@ const (
 
 // read runs an operation on one validator's state, as soon as the result differs from unlike.
 func (c *Client) read(ctx context.Context, op, unlike []byte) ([]byte, error) {
-	result, err := c.readOnce(ctx, op, unlike)
+	if err := c.checkTyped(ctx, op); err != nil {
+		return nil, err
+	}
+	return c.readChecked(ctx, op, unlike, func(result []byte) error {
+		if _, err := decodeAny(result); !isRefusal(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// readChecked passes over a validator whose answer fails check.
+func (c *Client) readChecked(ctx context.Context, op, unlike []byte, check func([]byte) error) ([]byte, error) {
+	result, err := c.readOnce(ctx, op, unlike, check)
 	if c.remote || !errors.Is(err, ErrUnregistered) {
 		return result, err
 	}
@@ -26,23 +39,17 @@ func (c *Client) read(ctx context.Context, op, unlike []byte) ([]byte, error) {
 	if _, err := c.Whoami(ctx); err != nil {
 		return nil, err
 	}
-	return c.readOnce(ctx, op, unlike)
+	return c.readOnce(ctx, op, unlike, check)
 }
 
-func (c *Client) readOnce(ctx context.Context, op, unlike []byte) ([]byte, error) {
-	if err := c.check(ctx, op); err != nil {
-		return nil, err
-	}
+func (c *Client) readOnce(ctx context.Context, op, unlike []byte, check func([]byte) error) ([]byte, error) {
 	first := int(c.preferred.Load()) + int(time.Since(c.born)/waitTurn)
 	result, _, err := ask(ctx, c, first, waitHedge, new(complaints), func(ctx context.Context, _ *epoch, v Backend) ([]byte, error) {
 		result, err := v.Read(ctx, op, unlike)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := decodeAny(result); err != nil && !isRefusal(err) {
-			return nil, err
-		}
-		return result, nil
+		return result, check(result)
 	})
 	return result, err
 }

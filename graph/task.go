@@ -1,10 +1,16 @@
 package graph
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Version names the machine's encodings and rules. A log replays to the same
 // results only on a machine of the version that first ran it.
 const Version = "graph/1"
+
+// Speaks reports whether the state machine of this name takes this package's operations: its name starts with "graph/".
+func Speaks(machine string) bool { return strings.HasPrefix(machine, "graph/") }
 
 // A Spec is a graph as submitted.
 type Spec struct {

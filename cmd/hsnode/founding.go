@@ -113,20 +113,20 @@ func (r keygenReport) String() string {
 }
 
 func (a *app) genesisCommand() *cobra.Command {
-	var out string
+	var out, machine string
 	var limits []string
 	command := &cobra.Command{
 		Use:   "genesis CARD... --out FILE",
 		Short: "Join validators' cards into the file of a new cluster",
 		Long: `Check the cards that 'hsnode keygen' wrote, and join them into a cluster file.
-The same cards and limits, in any order, give the same file. So every organisation
+The same cards and flags, in any order, give the same file. So every organisation
 can run this itself and compare the digest: nobody has to be trusted to do it.`,
 		Example: `  hsnode genesis cards/*.json --out cluster.json
   hsnode genesis cards/*.json --out cluster.json --limit retention=168h --limit org_bytes=16GiB`,
 		RunE: func(command *cobra.Command, args []string) error {
-			base := chain.Cluster{Epoch: 1, Machine: graph.Version, Limits: chain.DefaultLimits()}
+			base := chain.Cluster{Epoch: 1, Machine: machine, Limits: chain.DefaultLimits()}
 			if err := cmp.Or(arguments("CARD")(command, args[:min(1, len(args))]),
-				need(command, "out", "name the cluster file, as in --out cluster.json"), setLimits(&base.Limits, limits)); err != nil {
+				need(command, "out", "name the cluster file, as in --out cluster.json"), notEmpty(command, "machine"), setLimits(&base.Limits, limits)); err != nil {
 				return err
 			}
 			cards, err := card.LoadAll(args)
@@ -148,6 +148,7 @@ can run this itself and compare the digest: nobody has to be trusted to do it.`,
 		},
 	}
 	command.Flags().StringVar(&out, "out", "", "write the cluster file to `FILE`")
+	command.Flags().StringVar(&machine, "machine", graph.Version, "run the state machine `NAME`; one of your own takes validators that embed it")
 	limitFlag(command, &limits)
 	return command
 }

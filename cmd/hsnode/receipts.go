@@ -147,7 +147,7 @@ func prove(trusted *chain.Cluster, receipt *chain.Receipt) (*proofReport, error)
 		ClusterEpoch: trusted.Epoch,
 	}
 	for _, encoded := range receipt.Outcome.Results {
-		result, err := resultReport(encoded)
+		result, err := resultReport(cluster.Machine, encoded)
 		if err != nil {
 			return nil, err
 		}
@@ -156,7 +156,23 @@ func prove(trusted *chain.Cluster, receipt *chain.Receipt) (*proofReport, error)
 	return r, nil
 }
 
-func resultReport(encoded []byte) (report, error) {
+// An opaqueReport is a result of a state machine that only its maker can read.
+type opaqueReport struct {
+	Machine string `json:"machine"`
+	Result  []byte `json:"result_base64"`
+}
+
+func (r opaqueReport) String() string {
+	return fmt.Sprintf("state machine %s answered %q", word(r.Machine), r.Result)
+}
+
+func resultReport(machine string, encoded []byte) (report, error) {
+	if err := chain.StandIn(encoded); err != nil {
+		return nil, fmt.Errorf("it is genuine, but holds no result: %w", err)
+	}
+	if !graph.Speaks(machine) && (len(encoded) == 0 || encoded[0] < chain.FirstLedgerKind) {
+		return opaqueReport{machine, encoded}, nil
+	}
 	decode := graph.DecodeResult
 	if registry.Owns(encoded) {
 		decode = registry.DecodeResult

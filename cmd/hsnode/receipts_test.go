@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -56,11 +57,22 @@ func TestVerifyDescribesEveryKindOfResult(t *testing.T) {
 	must(t, err)
 	results := applied.Record.Outcomes[0].Results
 	for i, c := range cases {
-		r, err := resultReport(results[i])
+		r, err := resultReport(graph.Version, results[i])
 		must(t, err)
 		encoded, err := json.Marshal(r)
 		if err != nil || strings.Contains(string(encoded), "{}") || !strings.Contains(r.String(), c.want) {
 			t.Errorf("want %q in:\n%s\n%s, %v", c.want, r, encoded, err)
 		}
+	}
+}
+
+func TestTheResultOfAnotherMachineIsShownAsBytes(t *testing.T) {
+	t.Parallel()
+	r, err := resultReport("board/1", []byte("\x01held\x1b"))
+	if must(t, err); r.String() != `state machine board/1 answered "\x01held\x1b"` {
+		t.Errorf("got %s", r)
+	}
+	if _, err := resultReport("board/1", chain.BreachPanic.Result()); !errors.Is(err, chain.ErrMachine) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -38,6 +38,11 @@ type Net struct {
 // Create writes a cluster of n validators on free loopback ports into dir, and starts it.
 // edit, unless nil, may change the cluster file first. log may be nil.
 func Create(ctx context.Context, dir string, n int, log hclog.Logger, edit func(*chain.Cluster)) (*Net, error) {
+	return CreateWith(ctx, dir, n, log, edit, nil)
+}
+
+// CreateWith is [Create], with [Net.Adjust] set from the first start.
+func CreateWith(ctx context.Context, dir string, n int, log hclog.Logger, edit func(*chain.Cluster), adjust func(*hotgraph.Config) error) (*Net, error) {
 	if n < 1 || n > qc.MaxValidators {
 		return nil, fmt.Errorf("%d validators: a cluster has 1 to %d", n, qc.MaxValidators)
 	}
@@ -53,7 +58,7 @@ func Create(ctx context.Context, dir string, n int, log hclog.Logger, edit func(
 		release(ports)
 		return nil, err
 	}
-	l, err := open(ctx, dir, log, ports, nil)
+	l, err := open(ctx, dir, log, ports, adjust)
 	if err != nil {
 		release(ports)
 	}
