@@ -75,5 +75,6 @@ cluster unreachable (safe to repeat).`,
 	group("Validators", a.initCommand(), a.startCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 	group("Membership", a.keygenCommand(), a.genesisCommand(), a.memberCommand())
 	root.AddCommand(a.versionCommand())
+	a.addCompletions(root)
 	return root
 }

@@ -22,6 +22,9 @@ func (a *app) versionCommand() *cobra.Command {
 	}
 }
 
+// stampedVersion is set by scripts/release. Other builds have the version that Go gives the module.
+var stampedVersion string
+
 type versionReport struct {
 	Version    string `json:"version"`
 	Commit     string `json:"commit,omitempty"`
@@ -45,6 +48,7 @@ func readVersion() versionReport {
 			}
 		}
 	}
+	r.Version = cmp.Or(stampedVersion, r.Version)
 	return r
 }
 
