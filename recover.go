@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/card"
 	"github.com/hotgraph/hotgraph/internal/home"
@@ -72,7 +74,7 @@ func Recover(ctx context.Context, dir string, options RecoverOptions) (_ *Recove
 	if err != nil {
 		return nil, err
 	}
-	source, err := recovery.Open(folder, ledger.Config{Machine: newMachines(options.Machines).make})
+	source, err := recovery.Open(folder, ledger.Config{Machine: newMachines(options.Machines, hclog.NewNullLogger()).make})
 	if err != nil {
 		return nil, err
 	}
