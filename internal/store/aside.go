@@ -33,7 +33,7 @@ func Aside(dir string, cluster qc.Hash) string {
 func SetAside(dir string, cluster qc.Hash) (string, error) {
 	folder := filepath.Join(dir, DataFolder)
 	if _, err := os.Lstat(filepath.Join(folder, databaseFile)); errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+		return "", finishAside(folder, Aside(dir, cluster))
 	}
 	held := &files{folder: folder}
 	if err := errors.Join(CheckFree(dir), held.scan()); err != nil {
@@ -68,12 +68,27 @@ func SetAside(dir string, cluster qc.Hash) (string, error) {
 	return aside, nil
 }
 
+// finishAside removes the snapshots that a crash has left in a data folder, and that aside holds too.
+func finishAside(folder, aside string) error {
+	if aside == "" {
+		return nil
+	}
+	left := &files{folder: folder}
+	err := left.scan()
+	for _, file := range left.held {
+		if _, missing := os.Stat(filepath.Join(aside, DataFolder, snapshotName(file.Snapshot))); missing == nil {
+			err = errors.Join(err, os.Remove(left.path(file.Snapshot)))
+		}
+	}
+	return err
+}
+
 // Expect lets a key that the mark ties to another cluster start in this one without data, and sign at once.
-// A mark that is missing or damaged tells nothing, and stays so.
+// It leaves alone a mark that is missing or damaged, or says that the key has been used in this cluster.
 func Expect(dir string, cluster qc.Hash) error {
 	m, err := readMark(filepath.Join(dir, MarkFile))
-	if err != nil || m.cluster == cluster || m.cluster == (qc.Hash{}) {
+	if err != nil || m.cluster == cluster || m.cluster == (qc.Hash{}) || m.former.has(cluster) {
 		return err
 	}
-	return replaceMark(dir, slot{id: newID(), cluster: cluster})
+	return replaceMark(dir, m.then(newID(), cluster, 0))
 }
