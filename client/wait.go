@@ -54,12 +54,6 @@ func (c *Client) readOnce(ctx context.Context, op, unlike []byte, check func([]b
 	return result, err
 }
 
-// Peek reads a graph without going through the log. It is quick and costs the
-// cluster nothing, but it is one validator's word: perhaps stale, and never proved.
-func (c *Client) Peek(ctx context.Context, name string) (*graph.Summary, error) {
-	return decode[graph.Summary](c.read(ctx, graph.GetGraphOp(name), nil))
-}
-
 // Wait returns a graph once it has ended, read through the log. It waits off the
 // log, and passes what it sees meanwhile, one validator's word, to progress unless that is nil.
 //

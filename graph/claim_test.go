@@ -77,7 +77,7 @@ func everyOp(t testing.TB, graph, task string) [][]byte {
 		ClaimableOp(Filter{Graph: graph}),
 		GetGraphOp(graph), GetTaskOp(graph, task), ParentsOp(graph, task, "", 0), WatchOp(graph, "", 0),
 		WatchOp(graph, mark{graph: "acme/g", serial: 1}.cursor(), 0), ListTasksOp(graph, TaskFilter{}, "", 0),
-		ListGraphsOp(GraphFilter{Org: "acme"}, "", 0), UsageOp(),
+		ListGraphsOp(GraphFilter{Org: "acme"}, "", 0), OutlineOp(graph, "", 0), UsageOp(),
 	}
 }
 

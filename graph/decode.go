@@ -25,6 +25,7 @@ const (
 	kindTaskList
 	kindUsage
 	kindDeletion
+	kindOutline
 )
 
 // maxListed bounds Summary.Failed and TaskInfo.WaitsFor.
@@ -70,6 +71,8 @@ func DecodeResult(b []byte) (any, error) {
 		result = &Usage{Used: int64(r.Uint()), Quota: int64(r.Uint())}
 	case kindDeletion:
 		result = &Deletion{Graph: readString(r), Deleted: r.Bool()}
+	case kindOutline:
+		result = &Outline{Entries: readPage(r, 4, readVertex), Next: Cursor(r.Bytes())}
 	default:
 		r.Failf("%s has no result of kind %d", Version, kind)
 	}

@@ -45,8 +45,8 @@ var _ chain.Machine = (*Machine)(nil)
 
 // These do not compile unless the kinds stay clear of the ledger's.
 const (
-	_ = chain.FirstLedgerKind - 1 - opUsage
-	_ = chain.FirstLedgerKind - 1 - kindDeletion
+	_ = chain.FirstLedgerKind - 1 - opOutline
+	_ = chain.FirstLedgerKind - 1 - kindOutline
 )
 
 // New returns a machine without graphs, whose lease clock reads zero.
@@ -171,11 +171,13 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 	case q.kind == opCancel && len(q.name) == 0:
 		m.cancelGraph(g)
 		return m.transition(g, nil, g.state), nil
-	case q.kind != opGetGraph && q.kind != opListTasks:
+	case q.kind != opGetGraph && q.kind != opListTasks && q.kind != opOutline:
 		return m.applyToTask(call, g, q)
 	case !g.showsAll(call.Agent):
 	case q.kind == opGetGraph:
 		return g.appendSummary([]byte{kindSummary}, g.failed), nil
+	case q.kind == opOutline:
+		return g.outline(call, q)
 	default:
 		return m.scans.meter(call, func(passedOver *int) ([]byte, *refusal) { return g.listTasks(call, q, passedOver) })
 	}

@@ -30,6 +30,7 @@ const (
 	opListGraphs
 	opListTasks
 	opUsage
+	opOutline
 )
 
 // Writes reports whether op could change the state.

@@ -40,7 +40,7 @@ func (q *request) read(op []byte) bool {
 		if q.parts = r.Uint(); q.kind == opStage {
 			q.number = r.Uint()
 		}
-	case opParents, opWatch, opListGraphs, opListTasks:
+	case opParents, opWatch, opListGraphs, opListTasks, opOutline:
 		q.name, q.state, q.cursor, q.number = r.Bytes(), r.Bytes(), r.Bytes(), r.Uint()
 	default:
 		return false
@@ -60,5 +60,5 @@ var roles = [...]chain.Role{
 	opFail: chain.Worker, opRenew: chain.Worker, opCheckpoint: chain.Worker,
 
 	opGetGraph: chain.Reader, opGetTask: chain.Reader, opParents: chain.Reader, opWatch: chain.Reader,
-	opListGraphs: chain.Reader, opListTasks: chain.Reader, opUsage: chain.Reader,
+	opListGraphs: chain.Reader, opListTasks: chain.Reader, opUsage: chain.Reader, opOutline: chain.Reader,
 }
