@@ -136,7 +136,9 @@ func (n *Node) status() *client.Status {
 		Epoch: in.Set.Epoch, View: s.View, Height: tip.Height, Digest: tip.Hash, Snapshot: s.Snapshot,
 		Machines: n.machines.names(), Peers: in.validatorsReached(),
 		Halted: s.Halt != nil, Condition: condition(s), Culprits: culprits(s),
+		Leader: s.Epoch.Cluster.Validators[s.Leader].Name,
 	}
+	status.Operations, status.Requests, status.RequestTime = n.metrics.Totals()
 	if problem != nil {
 		status.Problem = problem.Error()
 	}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/equivocation"
@@ -55,6 +56,8 @@ type Status struct {
 	Signing bool   `json:"signing"`
 	Epoch   uint64 `json:"epoch"`
 	View    uint64 `json:"view"`
+	// Leader is the validator that it expects to propose in View.
+	Leader string `json:"leader,omitempty"`
 	// Height is that of the last block applied.
 	Height uint64 `json:"height"`
 	// Digest is the root of the history of all blocks and results up to Height.
@@ -66,6 +69,11 @@ type Status struct {
 	// Peers is how many other validators it reaches.
 	Peers  int  `json:"peers"`
 	Halted bool `json:"halted"`
+	// Operations is how many it has applied since it started, those of its replay included.
+	Operations uint64 `json:"operations"`
+	// Requests is how many it has taken from clients and applied since it started, and RequestTime the sum of their waits.
+	Requests    uint64        `json:"requests"`
+	RequestTime time.Duration `json:"request_ns"`
 	// Condition is empty, [HoldAmbiguous], [SafetyViolationSuspected] or [Halt].
 	Condition string `json:"condition,omitempty"`
 	// Culprits names the validators that it can prove to have signed twice.

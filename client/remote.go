@@ -70,6 +70,7 @@ func (r *remote) Status(ctx context.Context) (*Status, error) {
 		return nil, fmt.Errorf("its status is malformed: %w", err)
 	}
 	status.Role, status.Condition, status.Problem = rpc.Printable(status.Role), rpc.Printable(status.Condition), rpc.Printable(status.Problem)
+	status.Leader = rpc.Printable(status.Leader)
 	for _, names := range [][]string{status.Culprits, status.Machines} {
 		for i, name := range names {
 			names[i] = rpc.Printable(name)

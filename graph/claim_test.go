@@ -109,10 +109,10 @@ func TestOtherOrganisationsLearnNothing(t *testing.T) {
 func TestRoles(t *testing.T) {
 	// One mark for each of everyOp: may the role run it?
 	for role, may := range map[chain.Role]string{
-		chain.Admin:     "yyyyyyyyyyyyyyyyyyyyyy",
-		chain.Submitter: "yyyyyyy-------yyyyyyyy",
-		chain.Worker:    "-------yyyyyyyyyyyyyyy",
-		chain.Reader:    "--------------yyyyyyyy",
+		chain.Admin:     "yyyyyyyyyyyyyyyyyyyyyyy",
+		chain.Submitter: "yyyyyyy-------yyyyyyyyy",
+		chain.Worker:    "-------yyyyyyyyyyyyyyyy",
+		chain.Reader:    "--------------yyyyyyyyy",
 	} {
 		for i, op := range everyOp(t, "g", "t") {
 			u := newUser(t)

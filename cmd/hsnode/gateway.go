@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/internal/gateway"
 	"github.com/hotgraph/hotgraph/internal/gateway/guard"
+	"github.com/hotgraph/hotgraph/internal/page"
 )
 
 func (a *app) gatewayCommand() *cobra.Command {
@@ -28,7 +29,9 @@ func (a *app) gatewayCommand() *cobra.Command {
 the key, signs requests, and verifies every answer of the cluster.
 
 Callers send the content of the token file as a bearer token, and may then do all
-that the key may. The file is made if there is none. /v1/openapi.json has the routes.`,
+that the key may. The file is made if there is none. /v1/openapi.json has the routes.
+
+It prints a link to a live page, which can only read.`,
 		Example: `  hsnode gateway --key devnet/admin.key &
   curl -H "Authorization: Bearer $(cat devnet/admin.token)" localhost:7400/v1/whoami`,
 		Args: arguments(),
@@ -76,23 +79,27 @@ func (a *app) serveGateway(ctx context.Context, s *session, listen, tokenFile st
 		return fmt.Errorf("cannot listen: %w: --listen names another address", err)
 	}
 	defer listener.Close()
-	if err := a.print(gatewayReport{"http://" + listener.Addr().String(), tokenFile}); err != nil {
+	url, live := "http://"+listener.Addr().String(), page.New(s.Client, g.Token)
+	if err := a.print(gatewayReport{url, tokenFile, live.Link(url)}); err != nil {
 		return err
 	}
 	go s.reportOutages(stopping, a.stderr)
 	// A second signal ends the calls in flight, whose callers are told that the outcome is unknown.
 	context.AfterFunc(hurrying, s.Close)
-	return gateway.New(gateway.Config{
+	server := gateway.New(gateway.Config{
 		Client: s.Client, Guard: g, Timeout: s.timeout,
 		Logger: hclog.New(&hclog.LoggerOptions{Name: "gateway", Output: a.stderr, JSONFormat: a.json}),
-	}).Serve(stopping, listener)
+	})
+	server.MountPublic("/", live) // it asks for a token of its own
+	return server.Serve(stopping, listener)
 }
 
 type gatewayReport struct {
 	URL       string `json:"url"`
 	TokenFile string `json:"token_file"`
+	Page      string `json:"page"`
 }
 
 func (r gatewayReport) String() string {
-	return fmt.Sprintf("The gateway is at %s, and its token is in %s.", r.URL, word(r.TokenFile))
+	return fmt.Sprintf("The gateway is at %s, and its token is in %s.\nWatch the cluster at %s", r.URL, word(r.TokenFile), r.Page)
 }

@@ -10,15 +10,26 @@ import (
 )
 
 func (a *app) getCommand() *cobra.Command {
-	return &cobra.Command{
+	var dot bool
+	command := &cobra.Command{
 		Use:   "get GRAPH [TASK]",
 		Short: "Show a graph or a task, and what a waiting task waits for",
 		Long: `Show a graph or a task, and what a waiting task waits for.
 The read goes through the log, so it sees every write that has been acknowledged.`,
 		Example: `  hsnode get release
-  hsnode get release sign --json`,
+  hsnode get release sign --json
+  hsnode get release --dot | dot -Tsvg > release.svg`,
 		Args: arguments("GRAPH", "[TASK]"),
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			if dot && (len(args) > 1 || a.json) {
+				return usagef("--dot prints a whole graph for Graphviz: leave out TASK and --json")
+			}
+			return nil
+		},
 		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			if dot {
+				return a.printDOT(ctx, s, args[0])
+			}
 			if len(args) == 1 {
 				summary, err := s.graph(ctx, args[0])
 				if err != nil {
@@ -33,6 +44,8 @@ The read goes through the log, so it sees every write that has been acknowledged
 			return a.print(newTaskReport(info))
 		}),
 	}
+	command.Flags().BoolVar(&dot, "dot", false, "print the graph's tasks, states and edges for Graphviz")
+	return command
 }
 
 func (s *session) graph(ctx context.Context, name string) (*graph.Summary, error) {

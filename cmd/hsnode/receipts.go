@@ -213,6 +213,8 @@ func resultReport(machine string, encoded []byte) (report, error) {
 		return graphsReport{result}, nil
 	case *graph.TaskList:
 		return tasksReport{result}, nil
+	case *graph.Outline:
+		return outlineReport{result}, nil
 	case *graph.Events:
 		return eventsReport{result}, nil
 	case *graph.Usage:

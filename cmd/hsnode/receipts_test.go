@@ -37,6 +37,7 @@ func TestVerifyDescribesEveryKindOfResult(t *testing.T) {
 		{graph.ListGraphsOp(graph.GraphFilter{}, "", 0), "/g  running"},
 		{graph.ListTasksOp("g", graph.TaskFilter{}, "", 0), "b     ready"},
 		{graph.WatchOp("g", "", 0), "task a, attempt 1"},
+		{graph.OutlineOp("g", "", 0), "b     ready"},
 		{graph.UsageOp(), "of the quota's"},
 		{graph.GetGraphOp("absent"), "refused: "},
 		{registry.AdvertiseOp("admin", registry.Advertisement{Epoch: 3, TTL: time.Hour}), "advertisement epoch 3"},

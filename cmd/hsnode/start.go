@@ -59,6 +59,7 @@ It logs to standard error, and keeps its state in DIR/data. It serves /metrics,
 func (a *app) devCommand() *cobra.Command {
 	var dir string
 	var options hotgraph.InitOptions
+	var pagePort uint16
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run a whole cluster in the foreground, and keep its state",
@@ -66,7 +67,7 @@ func (a *app) devCommand() *cobra.Command {
 If there is none, write one first, as 'hsnode init' does.
 
 It prints two export lines. Paste them into another terminal, and the other
-commands reach this cluster.`,
+commands reach this cluster. It also prints a link to its live page.`,
 		Example: `  hsnode dev
   hsnode dev --dir net7 --validators 7 --base-port 7400`,
 		Args: arguments(),
@@ -75,6 +76,7 @@ commands reach this cluster.`,
 		},
 	}
 	command.Flags().StringVar(&dir, "dir", "devnet", "the cluster's `DIR`")
+	command.Flags().Uint16Var(&pagePort, "page-port", 0, "serve the live page on this loopback `PORT` (default: a free one)")
 	initFlags(command, &options)
 	return a.serving(command, func(ctx context.Context, h *host) error {
 		if _, err := os.Stat(filepath.Join(dir, home.ClusterFile)); errors.Is(err, fs.ErrNotExist) {
@@ -92,10 +94,15 @@ commands reach this cluster.`,
 		if err := net.Connected(ctx); err != nil {
 			return errors.Join(err, net.Close())
 		}
-		if !h.jsonLog {
-			a.stderr.say("\nThe cluster in %s is up, with %s. Ctrl-C stops it.\nIn another terminal:", word(dir), count(len(net.Nodes), "validator"))
+		link, stopPage, err := servePage(ctx, net, pagePort)
+		if err != nil {
+			return errors.Join(err, net.Close())
 		}
-		if err := a.printExports(dir); err != nil {
+		defer stopPage()
+		if !h.jsonLog {
+			a.stderr.say("\nThe cluster in %s is up, with %s. Ctrl-C stops it.\nWatch it at %s\nIn another terminal:", word(dir), count(len(net.Nodes), "validator"), link)
+		}
+		if err := a.printExports(dir, link); err != nil {
 			return errors.Join(err, net.Close())
 		}
 		return h.serve(ctx, net.Close, net.Nodes...)

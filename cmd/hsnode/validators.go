@@ -56,7 +56,7 @@ func (a *app) initCommand() *cobra.Command {
 			}
 			a.stderr.say("Wrote a cluster of %s. Start each with 'hsnode start --dir %s',\nor all with 'hsnode dev --dir %s'.\n%s Clients need:",
 				count(options.Validators, "validator"), shellWord(filepath.Join(dir, "node0")), shellWord(dir), adminKeysText(options.Validators))
-			return a.printExports(dir)
+			return a.printExports(dir, "")
 		},
 	}
 	command.Flags().StringVar(&dir, "dir", "", "the `DIR` to write to")
@@ -79,18 +79,19 @@ func adminKeysText(n int) string {
 type exportsReport struct {
 	Cluster string `json:"cluster"`
 	Key     string `json:"key"`
+	Page    string `json:"page,omitempty"`
 }
 
 func (r exportsReport) String() string {
 	return fmt.Sprintf("export %s=%s\nexport %s=%s", clusterVariable, shellWord(r.Cluster), keyVariable, shellWord(r.Key))
 }
 
-func (a *app) printExports(dir string) error {
+func (a *app) printExports(dir, page string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
 	}
-	return a.print(exportsReport{filepath.Join(dir, home.ClusterFile), filepath.Join(dir, home.AdminKeyFile)})
+	return a.print(exportsReport{filepath.Join(dir, home.ClusterFile), filepath.Join(dir, home.AdminKeyFile), page})
 }
 
 var plainPath = regexp.MustCompile(`^[\pL\pN/._-]+$`)

@@ -709,5 +709,9 @@ components:
               peers: *count
               halted: *flag
               condition: {type: string, enum: [HOLD_AMBIGUOUS, SAFETY_VIOLATION_SUSPECTED, HALT]}
+              leader: *text
+              operations: *number
+              requests: *number
+              request_ns: *number
               culprits: *texts
               problem: *text
