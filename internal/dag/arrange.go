@@ -6,13 +6,13 @@ import (
 	"slices"
 )
 
-// How often the layers are gone through: first to order their nodes, then to straighten the edges.
+// How often the layers are gone through: first to order their nodes, then to shorten the edges.
 const (
-	orderings     = 6
-	straightening = 24
+	orderings = 6
+	centrings = 24
 )
 
-// arrange gives every node its place, near the mean of its neighbours.
+// arrange places every node from left to right, near the mean of its neighbours.
 func arrange(layers [][]*node, room float64) {
 	for _, layer := range layers {
 		place(layer, room)
@@ -28,16 +28,63 @@ func arrange(layers [][]*node, room float64) {
 			order(layer, room)
 		}
 	}
-	for range straightening {
+	for range centrings {
 		for _, layer := range layers {
 			pull(layer, above, below)
 			place(layer, room)
 		}
 	}
-	// In a large drawing the layers stand further apart, to be told apart from afar.
-	top, gap := 0.0, float64(layerGap)
+}
+
+// straighten lines up the bends of each edge, for as long a run as their neighbours leave room.
+func straighten(layers, bends [][]*node) {
+	position := map[*node]int{}
+	for _, layer := range layers {
+		for i, n := range layer {
+			position[n] = i
+		}
+	}
+	leeway := func(n *node) (left, right float64) {
+		left, right = math.Inf(-1), math.Inf(1)
+		layer, i := layers[n.layer], position[n]
+		if i > 0 {
+			left = layer[i-1].x + layer[i-1].width/2 + boxGap
+		}
+		if i+1 < len(layer) {
+			right = layer[i+1].x - layer[i+1].width/2 - boxGap
+		}
+		return left, right
+	}
+	for range orderings { // an edge that has moved makes room for the next
+		for _, path := range bends {
+			for len(path) > 0 {
+				left, right := leeway(path[0])
+				run := 1
+				for ; run < len(path); run++ {
+					l, r := leeway(path[run])
+					if max(left, l) > min(right, r)+1 {
+						break
+					}
+					left, right = max(left, l), min(right, r)
+				}
+				x := min(max(path[0].above[0].x, left), right)
+				for _, n := range path[:run] {
+					n.x = x
+				}
+				path = path[run:]
+			}
+		}
+	}
+}
+
+// stack places the layers one below another.
+func stack(layers [][]*node, room float64) {
+	top, gap := 0.0, float64(minLayerGap)
+	for _, layer := range layers {
+		gap = min(max(gap, 0.9*span(layer)/float64(len(layers))-boxHeight), maxLayerGap)
+	}
 	if slices.ContainsFunc(layers, func(layer []*node) bool { return folds(layer, room) }) {
-		gap = room / 50
+		gap = room / 40 // to be told from rows, from afar
 	}
 	for _, layer := range layers {
 		bottom := top

@@ -15,7 +15,8 @@ const (
 	labelRunes = 24
 	boxGap     = 14
 	rowGap     = 8
-	layerGap   = 24
+	// Layers stand further apart in a drawing that is wide and flat.
+	minLayerGap, maxLayerGap = 24, 64
 	// A layer up to this wide is never folded into rows.
 	unfolded = 2400
 	// maxBends bounds the work of leading long edges around boxes.
@@ -45,6 +46,8 @@ type Line struct {
 	To   int `json:"to"`
 	// Via has the points at which it passes the layers between. Without them it may run behind boxes.
 	Via [][2]int `json:"via,omitempty"`
+	// Faint marks one of a crowd, which would hide the drawing if painted in full.
+	Faint bool `json:"faint,omitempty"`
 }
 
 // A node is a task, or without a width a place where an edge passes a layer.
@@ -74,11 +77,20 @@ func Lay(tasks []graph.Vertex) *Drawing {
 	layers := stratify(nodes)
 	const aspect = 1.7
 	room := max(unfolded, math.Sqrt(area*aspect))
+	folded := make([]bool, len(layers))
+	for i, layer := range layers {
+		folded[i] = folds(layer, room)
+	}
+	for i, l := range d.Lines {
+		d.Lines[i].Faint = folded[nodes[l.From].layer] || folded[nodes[l.To].layer]
+	}
 	var bends [][]*node
-	if !slices.ContainsFunc(layers, func(layer []*node) bool { return folds(layer, room) }) {
+	if !slices.Contains(folded, true) {
 		bends = bend(layers, nodes, d.Lines)
 	}
 	arrange(layers, room)
+	straighten(layers, bends)
+	stack(layers, room)
 
 	left, right, bottom := math.Inf(1), math.Inf(-1), 0.0
 	for _, n := range slices.Concat(layers...) {
@@ -96,13 +108,14 @@ func Lay(tasks []graph.Vertex) *Drawing {
 	return d
 }
 
-// label cuts a long id in the middle, since ids tend to differ at their ends.
+// label keeps mostly the end of a long id, since that is where ids tend to differ.
 func label(id string) []rune {
 	text := []rune(visible(id))
 	if len(text) <= labelRunes {
 		return text
 	}
-	return slices.Concat(text[:labelRunes/2-1], []rune{'…'}, text[len(text)-labelRunes/2:])
+	const head = 6
+	return slices.Concat(text[:head], []rune{'…'}, text[len(text)-(labelRunes-head-1):])
 }
 
 // sources returns a task's parents, and its spawner.
@@ -132,11 +145,7 @@ func stratify(nodes []*node) [][]*node {
 			}
 		}
 	}
-	for _, n := range slices.Backward(sorted) {
-		if len(n.below) > len(n.above) { // then moving it down shortens more edges than it stretches
-			n.layer = slices.MinFunc(n.below, func(a, b *node) int { return a.layer - b.layer }).layer - 1
-		}
-	}
+	sink(sorted)
 	var layers [][]*node
 	for _, n := range nodes {
 		for len(layers) <= n.layer {
@@ -145,6 +154,30 @@ func stratify(nodes []*node) [][]*node {
 		layers[n.layer] = append(layers[n.layer], n)
 	}
 	return layers
+}
+
+// sink moves a node down to its children if that shortens more edges than it
+// stretches, or else by one layer if that costs little and narrows a crowded one.
+func sink(sorted []*node) {
+	const crowded = 1000
+	spans := map[int]float64{}
+	for _, n := range sorted {
+		spans[n.layer] += n.width
+	}
+	for _, n := range slices.Backward(sorted) {
+		if len(n.below) == 0 {
+			continue
+		}
+		was, lowest := n.layer, slices.MinFunc(n.below, func(a, b *node) int { return a.layer - b.layer }).layer-1
+		switch gain := len(n.below) - len(n.above); {
+		case gain > 0:
+			n.layer = lowest
+		case gain >= -1 && was < lowest && spans[was] > max(crowded, spans[was+1]+n.width) && spans[was] < unfolded:
+			n.layer++
+		}
+		spans[was] -= n.width
+		spans[n.layer] += n.width
+	}
 }
 
 // bend gives each line a node in every layer that it passes, unless that takes too many.

@@ -73,6 +73,10 @@ func newBrowser(t *testing.T) *browser {
 	b.session = tab.SessionID
 	b.call("Runtime.enable", object{}, nil)
 	b.call("Log.enable", object{}, nil)
+	if *screenshots == "" { // the page's pauses would be most of the test's time
+		b.call("Page.enable", object{}, nil)
+		b.call("Page.addScriptToEvaluateOnNewDocument", object{"source": "{ const wait = setTimeout; setTimeout = (f, ms) => wait(f, ms / 5) }"}, nil)
+	}
 	b.resize(1440, 900)
 	b.theme("light")
 	return b
@@ -122,9 +126,14 @@ func (b *browser) eval(expression string) any {
 
 func (b *browser) until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(testPatience); b.eval(expression) != true; time.Sleep(50 * time.Millisecond) {
+	b.eventually(expression, func() bool { return b.eval(expression) == true })
+}
+
+func (b *browser) eventually(what string, holds func() bool) {
+	b.t.Helper()
+	for deadline := time.Now().Add(testPatience); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.t.Fatalf("gave up waiting for %s on:\n%s", expression, b.eval("document.body.innerText"))
+			b.t.Fatalf("gave up waiting for %s on:\n%s", what, b.eval("document.body.innerText"))
 		}
 	}
 }

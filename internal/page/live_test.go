@@ -60,7 +60,10 @@ func clickAndChange(t *testing.T, b *browser) {
 	r.complete(r.claim("g", 1)[0], "")
 	claim := r.claim("g", 1)[0]
 	b.until(painted(graph.Running) + " > 1000")
-	b.until("/latency[0-9.,]+ ms/.test($('#meters').textContent)")
+	b.eventually("the meters move", func() bool {
+		must(r.Graph(t.Context(), "g"))(t)
+		return b.eval("/rate[0-9.,]*[1-9].*latency[0-9.,]+ ms/.test($('#meters').textContent)") == true
+	})
 
 	x, y := b.centre("#canvas")
 	b.wheel(x, y, -300)
@@ -76,9 +79,17 @@ func clickAndChange(t *testing.T, b *browser) {
 	b.click("#task button")
 	b.shows("#task", "Provessucceeded", "as the receipt proves")
 
+	// A change whose event never arrives is mended from the counts.
+	b.eval(`{
+		const real = fetch;
+		fetch = (...args) => real(...args).then(async (r) => new Response((await r.text()).replaceAll('"task":"last"', '"task":"lost"'), r));
+	}`)
+	r.claim("g", 1)
+	b.until(painted(graph.Running) + " > 1000")
+
 	must(r.Add(t.Context(), "g", 0, graph.Task{ID: "added", After: []string{"middle"}}))(t)
 	b.click("#legend .ready")
-	b.shows("#list", "last", "added")
+	b.shows("#list", "added")
 	must(r.Cancel(t.Context(), "g", ""))(t)
 	must(r.Delete(t.Context(), "g"))(t)
 	b.shows("#undrawn", "Nothing to show")
@@ -199,6 +210,10 @@ func release(t *testing.T, b *browser) {
 		}
 	}
 	b.shoot("release")
+	b.resize(600, 1500)
+	defer b.resize(1440, 900)
+	b.until("document.documentElement.scrollWidth <= 600")
+	b.shoot("narrow")
 }
 
 func montage(t *testing.T, b *browser) {
@@ -214,6 +229,7 @@ func montage(t *testing.T, b *browser) {
 	running := r.claim("montage", 64)
 	b.shows("#legend", "858 succeeded", "64 running")
 	b.until(painted(graph.Running) + " > 2000")
+	b.until("performance.getEntriesByType('resource').filter((r) => r.name.includes('/drawing')).length === 1") // events did the rest
 	b.shoot("montage")
 	b.find(running[0].Task)
 	b.shows("#task", running[0].Task, "verified")
@@ -221,8 +237,6 @@ func montage(t *testing.T, b *browser) {
 	// Finding a task brings it to the middle, where a click finds it too.
 	b.click("#task header a")
 	b.until("$('#task').hidden")
-	b.click("#list a")
-	b.click("#task header a")
 	x, y := b.centre("#canvas")
 	b.drag(x-150, y, 0, 0)
 	b.shows("#task", running[0].Task)

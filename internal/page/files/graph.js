@@ -9,6 +9,10 @@ import { Viewport } from "./viewport.js";
 
 const listed = 100;
 
+/** @param {Scene} scene @param {Summary} summary */
+const tallies = (scene, { counts }) =>
+  states.every((state) => scene.states.filter((s) => s === state).length === (counts[state] ?? 0));
+
 export class GraphPane {
   #name = "";
   #task = "";
@@ -35,6 +39,8 @@ export class GraphPane {
       if (e.key !== "Enter" || !this.#find.value) return;
       const found = this.#scene && !this.#scene.ids.includes(this.#find.value) ? this.#matches()[0]?.task : undefined;
       location.hash = address(this.#name, found ?? this.#find.value);
+      this.#find.value = "";
+      this.#render();
     });
     byId("legend").addEventListener("click", (e) => {
       const state = states.find((s) => s === clicked(e, "data-state"));
@@ -92,6 +98,8 @@ export class GraphPane {
         if (this.#scene && box !== undefined) this.#scene.states[box] = event.state;
         cursor = event.cursor;
       }
+      // The drawing may have come from a validator that was behind the one that gave the cursor.
+      if (this.#scene && cursor === summary.cursor && !tallies(this.#scene, summary)) return load();
       if (!this.#scene) {
         /** @type {{tasks: TaskEntry[]}} */
         const page = await ask("tasks", { graph, state: this.#filter ?? "" }, { signal });

@@ -43,16 +43,19 @@ export function measure(validators) {
     "meters",
     meter("Commit rate", figure(operations), "ops/s", rates, operations),
     meter("Commit latency", requests ? figure(latency) : "–", "ms", latencies, latency),
-    note(blocks > 0 ? `${figure(blocks)} blocks/s, as the validators measure it` : "No blocks are being made"),
+    note(blocks > 0 ? `Blocks a second: ${figure(blocks)}. By the validators’ word.` : "No blocks are being made"),
   );
 }
 
 /** @param {string} name @param {string} text @param {string} unit @param {number[]} history @param {number} value */
 function meter(name, text, unit, history, value) {
-  if (history.push(value) > kept) history.shift();
-  const top = Math.max(...history) || 1;
+  if (samples.length > 1 && history.push(value) > kept) history.shift();
+  const top = Math.max(0, ...history) || 1;
   const points = history.map((v, i) => `${(100 * i) / Math.max(1, history.length - 1)} ${23 - (21 * v) / top}`);
-  const line = el("path", { d: `M${points.join("L")}`, "vector-effect": "non-scaling-stroke" });
+  const line = el("path", {
+    d: points.length > 1 ? `M${points.join("L")}` : "M0 23H100",
+    "vector-effect": "non-scaling-stroke",
+  });
   return el(
     "div",
     {},

@@ -23,7 +23,7 @@ const maxLines = 1500;
 const shapes = Object.fromEntries(states.map((state) => [state, new Path2D(marks[state])]));
 
 /** @type {Partial<Record<State, number>>} */
-const tints = { ready: 0.14, running: 1, succeeded: 0.14, failed: 1, cancelled: 0.12, skipped: 0.12 };
+const tints = { ready: 0.09, running: 1, succeeded: 0.14, failed: 1, cancelled: 0.12, skipped: 0.12 };
 
 /** The theme's colours, as they are now. */
 function palette() {
@@ -49,11 +49,14 @@ export function paint(c, scene, { x, y, scale }) {
   c.lineCap = c.lineJoin = "round";
 
   const seen = lines.filter((l) => boxes[l.from].y < bottom && boxes[l.to].y > top);
-  const stride = Math.ceil(seen.length / maxLines);
   c.strokeStyle = colours.edge;
-  c.lineWidth = (seen.length > 300 ? 0.5 : 1) / scale;
-  c.globalAlpha = Math.max(0.3, Math.min(1, 150 / seen.length));
-  for (let i = 0; i < seen.length; i += stride) strokeLine(c, scene.drawing, seen[i]);
+  for (const faint of [true, false]) {
+    const kind = seen.filter((l) => Boolean(l.faint) === faint);
+    const stride = Math.ceil(kind.length / maxLines);
+    c.lineWidth = (faint ? 0.6 : 1) / scale;
+    c.globalAlpha = faint ? 0.4 : Math.max(0.4, Math.min(1, 200 / kind.length));
+    for (let i = 0; i < kind.length; i += stride) strokeLine(c, scene.drawing, kind[i]);
+  }
 
   const near = scale >= legible;
   c.font = `12px ${getComputedStyle(c.canvas).getPropertyValue("--mono")}`;
@@ -62,7 +65,7 @@ export function paint(c, scene, { x, y, scale }) {
     const [box, state] = [boxes[i], scene.states[i]];
     const start = box.x - box.width / 2;
     if (start > right || start + box.width < left || box.y - height > bottom || box.y + height < top) return;
-    const [strength, tint] = [scene.wanted(i) ? 1 : 0.18, tints[state] ?? 0];
+    const [strength, tint] = [scene.wanted(i) ? 1 : 0.22, tints[state] ?? 0];
     c.fillStyle = colours[state];
     if (height * scale < 4) {
       c.globalAlpha = strength * (0.2 + 0.8 * Math.sqrt(tint));
@@ -82,8 +85,9 @@ export function paint(c, scene, { x, y, scale }) {
     c.stroke();
 
     c.globalAlpha = strength;
-    if (tint === 1) c.strokeStyle = colours.paper;
-    c.fillStyle = tint === 1 ? colours.paper : state === "skipped" ? colours.faint : colours.ink;
+    const solid = tint * strength === 1;
+    if (solid) c.strokeStyle = colours.paper;
+    c.fillStyle = solid ? colours.paper : state === "skipped" ? colours.faint : colours.ink;
     if (near) c.fillText(box.label, start + 28, box.y + 0.5, box.width - 34);
     const size = near ? 1 : 1.9;
     c.save();

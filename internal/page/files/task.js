@@ -106,7 +106,7 @@ function facts(t) {
       Queue: t.queue,
       Spawner: t.spawned_by,
     }),
-    t.why && note(`A validator’s reason: ${t.why}.`),
+    t.why && note(`Why, on one validator’s word: ${t.why}.`),
     ...(t.state === "succeeded"
       ? [
           note(t.binary ? "Result, in hexadecimal" : t.result ? "Result" : "The result is empty."),

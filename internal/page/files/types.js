@@ -5,7 +5,7 @@
  * @typedef {{graph: string, state: State, tasks: number, edges: number, counts: Partial<Record<State, number>>,
  *   revision: number, cursor: string}} Summary
  * @typedef {{label: string, x: number, y: number, width: number}} Box
- * @typedef {{from: number, to: number, via?: [number, number][]}} Line
+ * @typedef {{from: number, to: number, via?: [number, number][], faint?: boolean}} Line
  * @typedef {{width: number, height: number, box_height: number, boxes: Box[], lines: Line[]}} Drawing
  * @typedef {{summary: Summary, max_tasks: number, max_edges: number, drawing?: Drawing, ids?: string[],
  *   states?: State[]}} DrawingView
