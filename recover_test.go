@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/hotgraph/hotgraph"
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
@@ -104,7 +106,14 @@ func TestOneMembersStateIsEnoughForThoseThatJoin(t *testing.T) {
 			t.Errorf("node%d has its old data in %q", i, aside)
 		}
 	}
-	net.restart(0, 1, 2, 3)
+	registry := prometheus.NewRegistry()
+	net.Adjust = func(config *hotgraph.Config) error { config.Metrics = registry; return nil }
+	net.restart(1, 2, 3)
+	_ = failsWith(t, net.embedded(1), "busy or catching up")
+	if wantError(t, net.Nodes[1].Ready(), "catching up"); scrape(t, registry, "node1")["busy_total"] == 0 {
+		t.Error("the refusal was not counted")
+	}
+	net.restart(0)
 	net.wantWhole(3, "kept", len(diamond))
 	net.wantNoGraph(1, "dropped")
 
@@ -190,4 +199,25 @@ func TestARecoveryThatIsCutShortOrRegrettedCanBeRunAgain(t *testing.T) {
 	putBack()
 	_, err := net.recover(0, both)
 	wantError(t, err, "it could sign twice")
+}
+
+func TestAnotherMembersBackupWillDo(t *testing.T) {
+	t.Parallel()
+	net := start(t, 4, nil)
+	submit(t, net.embedded(0), "g")
+	net.stop(2, 3)
+	_ = failsWith(t, net.embedded(0), "only 2 of 4") // so the backup has signatures of an open view, and a pending batch
+	var archive bytes.Buffer
+	if err := net.Nodes[0].Backup(&archive); err != nil {
+		t.Fatal(err)
+	}
+	remove(t, filepath.Join(net.folder(3), "data"))
+	must(backup.Restore(&archive, net.folder(3), net.Cluster.ID))(t)
+	net.restart(3, 2)
+	net.signs(3)
+	net.stop(1)
+	submit(t, net.embedded(3), "after")
+	if net.wantNoEvidence(); strings.Contains(net.logged(), "refused a message") {
+		t.Error("it has sent another's signature as its own")
+	}
 }

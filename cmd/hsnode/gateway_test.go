@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hotgraph/hotgraph/graph"
+	"github.com/hotgraph/hotgraph/internal/doctest"
 )
 
 // needPrograms skips a test on a machine that lacks them. .ci/run installs them.
@@ -42,26 +43,11 @@ func TestTheGatewaysWalkthrough(t *testing.T) {
 	s := newSite(t)
 	s.startInProcess(4)
 	gateway, address := s.gateway()
-	manual, err := os.ReadFile("../../docs/http.md")
-	must(t, err)
-
-	script, want := "set -eo pipefail; export no_proxy='*'\n", ""
-	for _, block := range regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(string(manual), -1) {
-		for line := range strings.Lines(block[1]) {
-			if strings.HasPrefix(line, "$ ") || strings.HasPrefix(line, "> ") {
-				script += line[2:]
-			} else {
-				want += line
-			}
-		}
+	walkthrough := doctest.Load(t, "../../docs/http.md").In("console")
+	if !strings.Contains(fmt.Sprint(walkthrough), "127.0.0.1:7400") {
+		t.Fatalf("the walkthrough does not call the gateway: %v", walkthrough)
 	}
-	script = strings.NewReplacer("127.0.0.1:7400", address, "devnet/", "net/").Replace(script)
-	if !strings.Contains(script, address) {
-		t.Fatalf("the walkthrough does not call the gateway:\n%s", script)
-	}
-	if p := s.spawn("bash", "-c", script).exits(0); p.stdout.String() != want {
-		t.Errorf("the manual shows\n%s\nbut got %v", want, p)
-	}
+	doctest.Shell{Dir: s.dir, Env: s.environment(), Rewrite: strings.NewReplacer("127.0.0.1:7400", address, "devnet/", "net/").Replace}.Run(t, walkthrough)
 	gateway.signal(syscall.SIGTERM)
 	gateway.exits(exitDone)
 }

@@ -162,11 +162,17 @@ func (s *site) write(name, text string) { must(s.t, os.WriteFile(s.path(name), [
 
 func (s *site) hsnode(args ...string) *process { return s.spawn("hsnode", args...) }
 
+func (s *site) environment() []string {
+	return []string{
+		"GORACE=" + raceOptions, "TMPDIR=" + s.path("tmp"),
+		clusterVariable + "=" + s.path("net", home.ClusterFile), keyVariable + "=" + s.path("net", home.AdminKeyFile),
+	}
+}
+
 func (s *site) spawn(name string, args ...string) *process {
 	p := &process{t: s.t, cmd: exec.Command(name, args...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = s.dir, &p.stdout, &p.stderr
-	p.cmd.Env = append(p.cmd.Environ(), "GORACE="+raceOptions, "TMPDIR="+s.path("tmp"),
-		clusterVariable+"="+s.path("net", home.ClusterFile), keyVariable+"="+s.path("net", home.AdminKeyFile))
+	p.cmd.Env = append(p.cmd.Environ(), s.environment()...)
 	must(s.t, p.cmd.Start())
 	go func() {
 		defer close(p.exited)
