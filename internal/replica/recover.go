@@ -184,7 +184,7 @@ func (r *Replica) resume(saved Saved) {
 	r.holds.Settle(commit.View)
 	r.core.Observe(commit)
 	r.accept(state.HighQC)
-	if vote := state.Vote; vote != nil && vote.View == r.view && r.halt == nil {
+	if vote := state.Vote; vote != nil && vote.View == r.view && vote.Signer == r.Self && r.halt == nil { // a backup may be another's
 		r.broadcast(vote.Kind, vote)
 		r.onShare(r.Self, vote)
 	}
