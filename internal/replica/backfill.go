@@ -40,7 +40,10 @@ func (r *Replica) fillLog() {
 		return
 	}
 	f := &r.backfill
-	for r.closedEnd() != nil && len(f.blocks) > 0 && !r.ledgerLags() && r.finaliseClosed() {
+	for r.closedEnd() != nil && len(f.blocks) > 0 && !r.ledgerLags() {
+		if !r.finaliseClosed() {
+			break
+		}
 	}
 	end := r.closedEnd()
 	if end == nil || r.ledgerLags() || !r.due(f.due) {

@@ -88,6 +88,24 @@ func (w *world) lost() (lost group) {
 	return lost
 }
 
+// spreadFile hands every host the newest file, if handovers may be gone for good: one that
+// starts from a newer file never gets those before it, and lost disks may have held the other copies.
+func (w *world) spreadFile() {
+	newest := w.epochs[0].file
+	for _, h := range w.hosts {
+		if h.file.Epoch > newest.Epoch {
+			newest = h.file
+		}
+	}
+	for _, h := range w.hosts {
+		if known := h.saved().Epochs; w.disksLost > 0 && newest != w.epochs[0].file && (len(known) == 0 || known.Latest().Epoch < newest.Epoch) {
+			h.crash()
+			h.file = newest
+			h.start()
+		}
+	}
+}
+
 // convalesce has the liars behave until those who lost their disks sign again, if together they are more than f.
 func (w *world) convalesce() {
 	if lost := w.lost(); lost == 0 || w.faulty == 0 || within(w.operator.rosters, w.faulty|lost) {

@@ -52,7 +52,6 @@ func TestValidatorThatMissedTheClosingBlockCatchesUpUnaided(t *testing.T) {
 					w.grow(c.blocks)
 					w.mustChange(c.edits...)
 				}
-				// With no block in the new epoch, no operator hands it a newer file.
 				stranded.restore()
 				w.settle(w.hosts...)
 				if stranded.file != w.epochs[0].file || w.installs != c.snapshots {

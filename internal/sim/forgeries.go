@@ -177,7 +177,7 @@ var floods = []floodKind{
 		high := h.epoch.highQC()
 		return &consensus.Timeout{Share: w.signAs(h, qc.Statement{Kind: qc.Timeout, View: high.View + 1 + i, HighView: high.View}), QC: high}
 	}},
-	{"batches", func(w *world, h *host, i uint64) message.Message {
+	{"batches", func(_ *world, h *host, i uint64) message.Message {
 		return chain.NewBatch(clusterID, h.session.Key, h.session.Self, int64(i), []*chain.Request{sign(0, graph.CancelOp("flood", ""))})
 	}},
 	{"announcements", func(w *world, _ *host, _ uint64) message.Message {

@@ -69,7 +69,7 @@ func (h *host) start() {
 	h.skew = w.upTo(2*w.skew) - w.skew
 	w.mostSkew = max(w.mostSkew, h.skew)
 	// An operator may hand a host the file of an epoch that is well under way.
-	if e := w.newest(); len(w.epochs) > 1 && len(e.finals) > 0 && e.numbers[h.id] >= 0 && w.oneIn(4) {
+	if e := w.newest(); len(w.epochs) > 1 && len(e.finals) > 0 && e.numbers[h.id] >= 0 && !w.calm && w.oneIn(4) {
 		h.file = e.file
 	}
 	config := replica.Config{

@@ -84,6 +84,7 @@ func (w *world) heal() (healed []*host) {
 	w.skew = min(w.skew, time.Duration(w.limits.Drift)/2)
 	bare, liarsStay := !w.oneIn(4), w.oneIn(2)
 	w.tracef(nil, "the storm ends")
+	w.spreadFile()
 	w.convalesce()
 	lost := w.lost()
 	missing := w.faulty | lost
