@@ -168,18 +168,18 @@ func (b *browser) centre(selector string) (x, y float64) {
 	return at[0].(float64), at[1].(float64)
 }
 
-// drag presses the mouse at a point, and lets go at a distance. With none it is a click.
-func (b *browser) drag(x, y, dx, dy float64) {
+// drag presses the mouse at a point, and lets go dx to its right. With zero it is a click.
+func (b *browser) drag(x, y, dx float64) {
 	b.call("Input.dispatchMouseEvent", object{"type": "mousePressed", "x": x, "y": y, "button": "left", "clickCount": 1}, nil)
-	b.call("Input.dispatchMouseEvent", object{"type": "mouseMoved", "x": x + dx, "y": y + dy, "button": "left"}, nil)
-	b.call("Input.dispatchMouseEvent", object{"type": "mouseReleased", "x": x + dx, "y": y + dy, "button": "left", "clickCount": 1}, nil)
+	b.call("Input.dispatchMouseEvent", object{"type": "mouseMoved", "x": x + dx, "y": y, "button": "left"}, nil)
+	b.call("Input.dispatchMouseEvent", object{"type": "mouseReleased", "x": x + dx, "y": y, "button": "left", "clickCount": 1}, nil)
 	b.settle()
 }
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
 	x, y := b.centre(selector)
-	b.drag(x, y, 0, 0)
+	b.drag(x, y, 0)
 }
 
 func (b *browser) wheel(x, y, delta float64) {

@@ -17,16 +17,14 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// painted is an expression for how many pixels of the canvas have a state's full colour.
-func painted(state graph.State) string {
-	return fmt.Sprintf(`(() => {
-		const want = getComputedStyle($("#legend .mark.%s")).stroke.match(/\d+/g), canvas = $("#canvas");
-		const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-		let n = 0;
-		for (let i = 0; i < data.length; i += 4) n += data[i] == want[0] && data[i + 1] == want[1] && data[i + 2] == want[2] && data[i + 3] == 255;
-		return n;
-	})()`, state)
-}
+// runningPixels is an expression for how much of the canvas has the colour of a running task.
+const runningPixels = `(() => {
+	const want = getComputedStyle($("#legend .mark.running")).stroke.match(/\d+/g), canvas = $("#canvas");
+	const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+	let n = 0;
+	for (let i = 0; i < data.length; i += 4) n += data[i] == want[0] && data[i + 1] == want[1] && data[i + 2] == want[2] && data[i + 3] == 255;
+	return n;
+})()`
 
 // TestInABrowser runs its parts in one, since that takes a while to start.
 func TestInABrowser(t *testing.T) {
@@ -56,10 +54,10 @@ func clickAndChange(t *testing.T, b *browser) {
 
 	r.submit("g", graph.Task{ID: "first"}, graph.Task{ID: "middle", After: []string{"first"}}, graph.Task{ID: "last", After: []string{"middle"}})
 	b.shows("#legend", "1 ready", "2 blocked")
-	b.until(painted(graph.Running) + " === 0")
+	b.until(runningPixels + " === 0")
 	r.complete(r.claim("g", 1)[0], "")
 	claim := r.claim("g", 1)[0]
-	b.until(painted(graph.Running) + " > 1000")
+	b.until(runningPixels + " > 1000")
 	b.eventually("the meters move", func() bool {
 		must(r.Graph(t.Context(), "g"))(t)
 		return b.eval("/rate[0-9.,]*[1-9].*latency[0-9.,]+ ms/.test($('#meters').textContent)") == true
@@ -67,15 +65,15 @@ func clickAndChange(t *testing.T, b *browser) {
 
 	x, y := b.centre("#canvas")
 	b.wheel(x, y, -300)
-	b.until(painted(graph.Running) + " > 5000")
-	b.drag(x, y-12, -300, 0)
+	b.until(runningPixels + " > 5000")
+	b.drag(x, y-12, -300)
 	b.until("$('#task').hidden") // a drag is no click
-	b.drag(x-300, y-12, 0, 0)
+	b.drag(x-300, y-12, 0)
 	b.shows("#task", "middle", "running", "Attempts1 of 3", "Holderadmin", "verified", "as the receipt proves")
 
 	r.complete(claim, "all done")
 	b.shows("#task", "all done", "one validator’s word", "Provesrunning")
-	b.until(painted(graph.Running) + " === 0")
+	b.until(runningPixels + " === 0")
 	b.click("#task button")
 	b.shows("#task", "Provessucceeded", "as the receipt proves")
 
@@ -85,7 +83,7 @@ func clickAndChange(t *testing.T, b *browser) {
 		fetch = (...args) => real(...args).then(async (r) => new Response((await r.text()).replaceAll('"task":"last"', '"task":"lost"'), r));
 	}`)
 	r.claim("g", 1)
-	b.until(painted(graph.Running) + " > 1000")
+	b.until(runningPixels + " > 1000")
 
 	must(r.Add(t.Context(), "g", 0, graph.Task{ID: "added", After: []string{"middle"}}))(t)
 	b.click("#legend .ready")
@@ -228,7 +226,7 @@ func montage(t *testing.T, b *browser) {
 	r.work("montage", 4, 250)
 	running := r.claim("montage", 64)
 	b.shows("#legend", "858 succeeded", "64 running")
-	b.until(painted(graph.Running) + " > 2000")
+	b.until(runningPixels + " > 2000")
 	b.until("performance.getEntriesByType('resource').filter((r) => r.name.includes('/drawing')).length === 1") // events did the rest
 	b.shoot("montage")
 	b.find(running[0].Task)
@@ -238,6 +236,6 @@ func montage(t *testing.T, b *browser) {
 	b.click("#task header a")
 	b.until("$('#task').hidden")
 	x, y := b.centre("#canvas")
-	b.drag(x-150, y, 0, 0)
+	b.drag(x-150, y, 0)
 	b.shows("#task", running[0].Task)
 }
