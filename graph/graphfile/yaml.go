@@ -73,6 +73,8 @@ var (
 	// For these the parser gives the line before the block or list in which the fault lies.
 	blockFault  = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 	tabIndented = regexp.MustCompile(`(?m)^ *\t`)
+	fenced      = regexp.MustCompile("(?m)^```")
+	pastedSpace = regexp.MustCompile(`(?m)(?:^[ -]*|:)\x{A0}`)
 )
 
 // yamlAdvice says what usually lies behind the parser's words.
@@ -102,13 +104,25 @@ func diagnoseYAML(text []byte, err error) error {
 	case line > 0:
 		place = fmt.Sprintf("line %d: ", line)
 	}
-	if (strings.Contains(cause, "any token") || strings.Contains(cause, "tab character")) && tabIndented.Match(text) {
-		return fmt.Errorf("%sinvalid YAML: %s: indent with spaces, not tabs", place, cause)
+	return fmt.Errorf("%sinvalid YAML: %s%s", place, cause, adviseYAML(text, cause))
+}
+
+func adviseYAML(text []byte, cause string) string {
+	badStart := strings.Contains(cause, "any token")
+	if at := pastedSpace.FindIndex(text); at != nil {
+		line, _ := locatorOf(text)(at[1])
+		return fmt.Sprintf(": line %d has a no-break space, U+00A0: type a plain one", line)
+	}
+	switch {
+	case badStart && fenced.Match(text):
+		return ": remove the lines of the Markdown code fence, which start with ```"
+	case (badStart || strings.Contains(cause, "tab character")) && tabIndented.Match(text):
+		return ": indent with spaces, not tabs"
 	}
 	for _, advice := range yamlAdvice {
 		if strings.Contains(cause, advice[0]) {
-			return fmt.Errorf("%sinvalid YAML: %s: %s", place, cause, advice[1])
+			return ": " + advice[1]
 		}
 	}
-	return fmt.Errorf("%sinvalid YAML: %s", place, cause)
+	return ""
 }

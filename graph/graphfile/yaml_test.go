@@ -84,6 +84,8 @@ func TestRefusedYAML(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing\n---\n":                      "the file is empty",
 		"- id: a":                               "line 1, column 1: the file holds a list",
+		"```yaml\ntasks: []\n```":               "Markdown code fence",
+		"name:\u00a0g\ntasks: []":               "line 1 has a no-break space",
 		"hello":                                 "the file holds a string",
 		"defaults: {}\ntasks: []":               `line 1, column 1: unknown key "defaults"`,
 		"tasks:\r\n  - aftre: []\r\n    id: no": `line 2, column 5: task "no": unknown key "aftre": did you mean "after"?`,
