@@ -115,7 +115,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 	for _, page := range append(pages, "README.md", "ARCHITECTURE.md") {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(string(must(os.ReadFile(page))(t)), -1) {
+		for _, link := range regexp.MustCompile(`\]\(([^):# ]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(string(must(os.ReadFile(page))(t)), -1) {
 			target := page
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])

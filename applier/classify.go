@@ -26,6 +26,7 @@ const (
 	Halt
 )
 
+// String returns the disposition's name.
 func (d Disposition) String() string {
 	return [...]string{"OLD_NEWS", "APPLY", "BUFFER", "RESYNC", "HALT"}[d]
 }

@@ -29,6 +29,7 @@ const (
 
 var statusNames = [...]string{"", "ran", "conflict", "unknown signer", "untimely", "deferred"}
 
+// String returns the status's name.
 func (s Status) String() string {
 	if s == 0 || int(s) >= len(statusNames) {
 		return fmt.Sprintf("status %d", uint8(s))

@@ -46,6 +46,7 @@ const standIn byte = 0xFF
 // Result returns the result that records the breach.
 func (b Breach) Result() []byte { return []byte{standIn, byte(b)} }
 
+// String says what the machine did.
 func (b Breach) String() string {
 	switch b {
 	case BreachPanic:

@@ -23,6 +23,7 @@ func (h *Hex) UnmarshalText(text []byte) (err error) {
 // Duration is a [time.Duration] that reads like "30s" as text.
 type Duration time.Duration
 
+// String returns the duration as [time.Duration] writes it.
 func (d Duration) String() string { return time.Duration(d).String() }
 
 // MarshalText implements [encoding.TextMarshaler].

@@ -99,10 +99,12 @@ type UnconfirmedError struct {
 	cause error
 }
 
+// Error implements error.
 func (e *UnconfirmedError) Error() string {
 	return fmt.Sprintf("%v: %v", registry.ErrEpochUnconfirmed, e.cause)
 }
 
+// Unwrap lets [errors.Is] match the causes.
 func (e *UnconfirmedError) Unwrap() []error { return []error{registry.ErrEpochUnconfirmed, e.cause} }
 
 func (c *Client) lastConfirmed(ctx context.Context, name string) *registry.Agent {

@@ -101,6 +101,7 @@ func ExampleClient_Watch() {
 		fmt.Printf("%q is %s\n", event.Task, event.State)
 	}
 	// Output:
+	// "build" is ready
 	// "build" is cancelled
 	// "" is cancelled
 }

@@ -34,14 +34,17 @@ type Fence struct {
 	Dropped uint64
 }
 
+// String describes the event for a log.
 func (e ByzantineClockComponent) String() string {
 	return fmt.Sprintf("entry %d of %q has a forged clock component: %q never signed that entry %d", e.Entry, e.Writer, e.Owner, e.Component)
 }
 
+// String describes the event for a log.
 func (e Fork) String() string {
 	return fmt.Sprintf("%q signed two entries numbered %d", e.Writer, e.Entry)
 }
 
+// String describes the event for a log.
 func (e Fence) String() string {
 	return fmt.Sprintf("%q is fenced in epoch %d; unanchored entries dropped: %d", e.Writer, e.Epoch, e.Dropped)
 }

@@ -13,6 +13,7 @@ const Version = 1
 // A Hash is a SHA-256 digest. As text it is hexadecimal.
 type Hash [32]byte
 
+// String returns the hash in hexadecimal.
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // Short returns enough of the hash for a log line.
@@ -56,6 +57,7 @@ var kindNames = [...]string{
 	"card", "memory entry",
 }
 
+// String returns the kind's name.
 func (k Kind) String() string {
 	if k == 0 || int(k) >= len(kindNames) {
 		return fmt.Sprintf("kind %d", uint8(k))
