@@ -27,11 +27,11 @@ type change struct {
 	make  func(context.Context, *seat) error
 }
 
-func (r *run) changes(dice *rand.Rand) []change {
+func (r *run) changes() []change {
 	vacant := func(s *seat, _ int) bool { return !s.active }
 	return []change{
-		{"add validator", vacant, func(ctx context.Context, s *seat) error { return r.add(ctx, s, false, dice.IntN(2) == 0) }},
-		{"add follower", vacant, func(ctx context.Context, s *seat) error { return r.add(ctx, s, true, dice.IntN(2) == 0) }},
+		{"add validator", vacant, func(ctx context.Context, s *seat) error { return r.add(ctx, s, false) }},
+		{"add follower", vacant, func(ctx context.Context, s *seat) error { return r.add(ctx, s, true) }},
 		{"remove validator", func(s *seat, validators int) bool { return s.active && !s.follower && validators > fleet.Founders }, r.remove},
 		{"remove follower", func(s *seat, _ int) bool { return s.active && s.follower }, r.remove},
 		{"re-key", func(s *seat, _ int) bool { return s.active }, r.rekey},
@@ -41,7 +41,7 @@ func (r *run) changes(dice *rand.Rand) []change {
 // changeMembers makes one change after another, until calm is closed. It alone changes who is active.
 func (r *run) changeMembers(ctx context.Context, calm <-chan struct{}, dice *rand.Rand) error {
 	for {
-		for _, c := range shuffled(dice, r.changes(dice)) {
+		for _, c := range shuffled(dice, r.changes()) {
 			validators := len(slices.DeleteFunc(r.active(), func(s *seat) bool { return s.follower }))
 			seats := slices.DeleteFunc(shuffled(dice, r.seats), func(s *seat) bool { return !c.suits(s, validators) })
 			if len(seats) == 0 {
@@ -61,11 +61,12 @@ func (r *run) changeMembers(ctx context.Context, calm <-chan struct{}, dice *ran
 	}
 }
 
-// add starts a member on the founding file or on today's, and waits until it has its place.
-func (r *run) add(ctx context.Context, s *seat, follower, founding bool) error {
-	file := r.admins[0].Cluster()
-	if founding {
-		file = r.fleet.Genesis
+// add starts a member, and waits until it has its place. Only the last seat starts
+// on today's cluster file, since it then cannot tell anyone of the epochs before.
+func (r *run) add(ctx context.Context, s *seat, follower bool) error {
+	file := r.fleet.Genesis
+	if s == r.seats[len(r.seats)-1] {
+		file = r.admins[0].Cluster()
 	}
 	s.hand.Lock()
 	v, err := s.Renew(file)

@@ -13,7 +13,7 @@ func TestALeakOnOneValidatorFailsTheSoak(t *testing.T) {
 		s["filling"] = append(s["filling"], min(i, 150)*mebibyte)
 		s["sawtooth"] = append(s["sawtooth"], (100+i%20)*mebibyte)
 	}
-	r := SoakReport{TasksPerS: 100, Conclusive: true, Memory: s.trend(), Disk: s.trend()}
+	r := SoakReport{TasksPerS: 100, Conclusive: true, Memory: s.trend(0), Disk: s.trend(0)}
 	if err := r.verdict(100); err != nil {
 		t.Errorf("%v: %+v", err, r)
 	}
@@ -23,7 +23,7 @@ func TestALeakOnOneValidatorFailsTheSoak(t *testing.T) {
 	for i := range int64(600) {
 		s["leaking"] = append(s["leaking"], (100+i/25)*mebibyte)
 	}
-	if r.Disk = s.trend(); r.Disk.Validator != "leaking" || r.verdict(100) == nil {
+	if r.Disk = s.trend(0); r.Disk.Validator != "leaking" || r.verdict(100) == nil {
 		t.Errorf("a leak passed: %+v", r)
 	}
 }

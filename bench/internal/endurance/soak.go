@@ -19,15 +19,17 @@ const (
 	mebibyte   = 1 << 20
 	soakTasks  = 20 // in a graph
 	inputBytes = 128
-	// ShortestSoak leaves its first third for the request table, the retained graphs and the history to fill.
-	ShortestSoak = 3 * time.Minute
+	// ShortestSoak leaves its first third for the request table, the retained graphs, the history and two snapshots' log to fill.
+	ShortestSoak = 5 * time.Minute
+	// diskStepMB is what the database file grows by at once. It never shrinks, so a late peak may cost one step.
+	diskStepMB = 16
 )
 
 // A Trend is the mean size of something in each third of a run, on the validator where it grew most.
 type Trend struct {
 	Validator string     `json:"validator"`
 	ThirdsMB  [3]float64 `json:"thirds_mb"`
-	// Level means that the last third is at most a twentieth above the middle one.
+	// Level means that the last third is at most a twentieth above the middle one, and for the disk one step of its file.
 	Level bool `json:"level"`
 }
 
@@ -46,7 +48,7 @@ type SoakReport struct {
 // Soak submits, claims and completes so many tasks a second. It fails if a conclusive run does not level off or keep that rate.
 func Soak(ctx context.Context, o Options, duration time.Duration, rate int) (r *SoakReport, err error) {
 	limits := func(l *chain.Limits) {
-		l.Retention, l.Lifetime, l.SnapshotBytes, l.ReissueBlocks = chain.Duration(10*time.Second), chain.Duration(time.Minute), 4*mebibyte, 1<<10
+		l.Retention, l.Lifetime, l.SnapshotBytes, l.ReissueBlocks = chain.Duration(10*time.Second), chain.Duration(time.Minute), mebibyte, 1<<10
 	}
 	err = fleet.Run(ctx, fleet.Options{Program: o.Program, Dir: o.Dir, Limits: limits}, func(f *fleet.Fleet) error {
 		c, err := f.Dial(0)
@@ -64,7 +66,7 @@ func Soak(ctx context.Context, o Options, duration time.Duration, rate int) (r *
 		seconds := time.Since(began).Seconds()
 		r = &SoakReport{
 			Seconds: seconds, Tasks: s.done.Load(), TasksPerS: float64(s.done.Load()) / seconds, Snapshots: len(f.Members[0].Logged(fleet.WroteSnapshot)),
-			Memory: s.memory.trend(), Disk: s.disk.trend(), Conclusive: duration >= ShortestSoak,
+			Memory: s.memory.trend(0), Disk: s.disk.trend(diskStepMB), Conclusive: duration >= ShortestSoak,
 		}
 		return r.verdict(rate)
 	})
@@ -154,18 +156,18 @@ func (s *soak) sample(ctx context.Context, duration time.Duration) error {
 // samples are sizes in bytes at even steps, by validator.
 type samples map[string][]int64
 
-func (s samples) trend() (worst Trend) {
+func (s samples) trend(slackMB float64) (worst Trend) {
 	for name, sizes := range s {
 		t, third := Trend{Validator: name}, len(sizes)/3
 		for i, size := range sizes[:3*third] {
 			t.ThirdsMB[i/third] += float64(size) / mebibyte / float64(third)
 		}
-		if worst.Validator == "" || t.growth() > worst.growth() {
+		if worst.Validator == "" || t.excess() > worst.excess() {
 			worst = t
 		}
 	}
-	worst.Level = worst.growth() <= 1.05
+	worst.Level = worst.excess() <= slackMB
 	return worst
 }
 
-func (t Trend) growth() float64 { return t.ThirdsMB[2] / t.ThirdsMB[1] }
+func (t Trend) excess() float64 { return t.ThirdsMB[2] - 1.05*t.ThirdsMB[1] }
