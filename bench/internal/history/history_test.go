@@ -52,6 +52,7 @@ func TestSoundHistoriesAreAccepted(t *testing.T) {
 		"an unknown call runs late":        {submit, claim(0, 0).unknown(), ready, read(graph.Running, 7, 1, "")},
 		"a brief lease runs out":           {brief, claim(5, 1), claim(6, 2), complete(5, "a").refused(graph.ErrStaleToken)},
 		"a cancelled task takes no result": {submit, claim(5, 1), cancel, complete(5, "a").refused(graph.ErrCancelled)},
+		"the next holder completes":        {brief, claim(5, 1), claim(6, 2), complete(6, "a")},
 		"a name is taken":                  {submit, brief.refused(graph.ErrExists)},
 	} {
 		if err := Check(inTurn(steps...), time.Minute); err != nil {
