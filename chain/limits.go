@@ -28,9 +28,9 @@ type Limits struct {
 	RequestBytes int `json:"request_bytes"`
 	// RequestOps caps the operations of a request, and of a batch.
 	RequestOps int `json:"request_ops"`
-	// AnswerBytes caps the results of one request. Once a block's outcomes
-	// have reached BlockAnswerBytes, the rest of its requests are deferred, but
-	// for one from each organisation's admins that is about agents or members.
+	// AnswerBytes caps the results of one request. Once a block's outcomes have reached
+	// BlockAnswerBytes, an organisation that has had an equal share of that has the rest of
+	// its requests deferred, but for one from its admins that is about agents or members.
 	AnswerBytes      int `json:"answer_bytes"`
 	BlockAnswerBytes int `json:"block_answer_bytes"`
 	BlockBytes       int `json:"block_bytes"`

@@ -131,14 +131,13 @@ func (l *Ledger) advance(block *chain.Block) {
 
 func (l *Ledger) runBlock(block *chain.Block, batches []*chain.Batch) *chain.Record {
 	var outcomes []chain.Outcome
-	room := l.limits.BlockAnswerBytes
-	excepted := map[string]bool{} // by organisation
+	room := l.newRoom(batches)
 	for _, batch := range batches {
 		for _, request := range batch.Requests {
 			outcome := chain.Outcome{Request: request.Digest, Status: chain.Deferred}
-			if room > 0 || l.except(request, excepted) {
+			if agent := l.Agent(request.Signer[:]); room.admits(agent, request) {
 				outcome.Status, outcome.Results = l.run(request)
-				room -= outcome.Size()
+				room.spend(agent, outcome.Size())
 			}
 			outcomes = append(outcomes, outcome)
 		}

@@ -185,6 +185,18 @@ func TestAFullBlockDefersTheRest(t *testing.T) {
 	f.want(f.apply(start+1, write), "ran[2]")
 }
 
+func TestAFullBlockLeavesEveryOtherOrganisationItsShare(t *testing.T) {
+	f := newFixture(t)
+	f.limits.AnswerBytes, f.limits.BlockAnswerBytes = 2*chain.MinRoom, 4*chain.MinRoom
+	flood, write := request("reader", 1, soon, "fill"), request("neighbour", 1, soon, "add")
+	outcomes := f.apply(start, flood, flood, flood, write, request("neighbour", 2, soon, "fill"), request("neighbour", 3, soon, "add"), flood)
+	for i, want := range []chain.Status{chain.Ran, chain.Ran, chain.Deferred, chain.Ran, chain.Ran, chain.Deferred, chain.Deferred} {
+		if outcomes[i].Status != want {
+			t.Errorf("request %d: got %v, want %v", i, outcomes[i].Status, want)
+		}
+	}
+}
+
 func TestAnOutageCostsLeasesOneStep(t *testing.T) {
 	f, at, step := newFixture(t), start, time.Duration(cluster.File.Limits.LeaseStep)
 	f.apply(at)

@@ -102,18 +102,6 @@ func (l *Ledger) overQuota(agent *chain.Agent, request *chain.Request) bool {
 	return over >= reserve || !agent.May(chain.Admin) || slices.ContainsFunc(request.Ops, other)
 }
 
-// except lets one request of each organisation's admins past a full block, if it is all about agents
-// and members. Otherwise an agent that fills every block could be neither revoked nor voted out.
-func (l *Ledger) except(request *chain.Request, excepted map[string]bool) bool {
-	agent := l.Agent(request.Signer[:])
-	other := func(op []byte) bool { return !governs(op) }
-	if agent == nil || !agent.May(chain.Admin) || excepted[agent.Org] || slices.ContainsFunc(request.Ops, other) {
-		return false
-	}
-	excepted[agent.Org] = true
-	return true
-}
-
 func governs(op []byte) bool {
 	p := partOf(op)
 	return p != nil && p.governs
