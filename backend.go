@@ -196,8 +196,12 @@ func (b backend) Reissue(ctx context.Context, old *chain.Receipt) (*chain.Receip
 		}
 		return nil, fmt.Errorf("%w: the receipt is of height %d, and the log ends at %d", client.ErrRejected, old.Entry.Height, applied)
 	}
+	renewal, err := old.Renewal()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", client.ErrRejected, err)
+	}
 	return n.prove(ctx, old.Entry.Height, func(h *chain.History, set *qc.Set, attested *qc.Certificate) (*chain.Receipt, error) {
-		receipt, err := h.Reissue(set, old, attested)
+		receipt, err := h.Reissue(set, renewal, attested)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", client.ErrRejected, err)
 		}

@@ -127,7 +127,7 @@ func TestALineageHandsOnNothingAcrossAGap(t *testing.T) {
 // attestedBy returns a receipt of the first epoch, issued again by a later one.
 func attestedBy(c *chaintest.Cluster) *chain.Receipt {
 	h, _ := history(cluster, 7)
-	return must(h.Reissue(c.Set, receipt(cluster), c.Certify(h.Statement())))
+	return must(h.Reissue(c.Set, must(receipt(cluster).Renewal()), c.Certify(h.Statement())))
 }
 
 func TestAReceiptVerifiesFromEveryEpochUpToItsOwn(t *testing.T) {

@@ -64,13 +64,21 @@ func (h *History) Prove(set *qc.Set, record *Record, index int, attested *qc.Cer
 	return h.attest(set, Receipt{Outcome: record.Outcomes[index], Index: uint64(index), OutcomePath: path, Entry: record.entry()}, attested)
 }
 
-// Reissue returns a receipt of old's outcome under a certificate that attests its height or a later
-// one. What counts is that the outcome is in this history: old's own attestation is not looked at.
-func (h *History) Reissue(set *qc.Set, old *Receipt, attested *qc.Certificate) (*Receipt, error) {
-	if old.Entry.Height == 0 || !included(old.Outcome.append(nil), old.Index, old.OutcomePath, old.Entry.Count, old.Entry.Outcomes) {
-		return nil, fmt.Errorf("receipt %w: its outcome is not in its block", qc.ErrInvalid)
+// A Renewal is a receipt whose outcome is known to be in the block that it names.
+type Renewal struct{ old Receipt }
+
+// Renewal does the part of reissuing that needs no history. It hashes the whole outcome, so it is best done under no lock.
+func (r *Receipt) Renewal() (Renewal, error) {
+	if r.Entry.Height == 0 || !included(r.Outcome.append(nil), r.Index, r.OutcomePath, r.Entry.Count, r.Entry.Outcomes) {
+		return Renewal{}, fmt.Errorf("receipt %w: its outcome is not in its block", qc.ErrInvalid)
 	}
-	return h.attest(set, *old, attested)
+	return Renewal{*r}, nil
+}
+
+// Reissue returns a receipt of the same outcome under a certificate that attests its height or a later
+// one. What counts is that the outcome is in this history: the old attestation is not looked at.
+func (h *History) Reissue(set *qc.Set, renewal Renewal, attested *qc.Certificate) (*Receipt, error) {
+	return h.attest(set, renewal.old, attested)
 }
 
 // attest completes a receipt that leads from an outcome to its entry.

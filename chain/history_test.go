@@ -88,7 +88,7 @@ func TestReissue(t *testing.T) {
 	old.Attestation.Signature = nil
 	later := extend(h)
 	attested := model.Certify(h.Statement())
-	if r := must(h.Reissue(model.Set, old, attested)); r.Verify(model.Set) != nil || r.Attestation.Height != 2 || !reflect.DeepEqual(r.Outcome, old.Outcome) {
+	if r := must(h.Reissue(model.Set, must(old.Renewal()), attested)); r.Verify(model.Set) != nil || r.Attestation.Height != 2 || !reflect.DeepEqual(r.Outcome, old.Outcome) {
 		t.Errorf("got %+v", r)
 	}
 	for name, change := range map[string]func(*chain.Receipt){
@@ -100,19 +100,23 @@ func TestReissue(t *testing.T) {
 	} {
 		forged := *old
 		change(&forged)
-		if _, err := h.Reissue(model.Set, &forged, attested); !errors.Is(err, qc.ErrInvalid) {
+		renewal, err := forged.Renewal()
+		if err == nil {
+			_, err = h.Reissue(model.Set, renewal, attested)
+		}
+		if !errors.Is(err, qc.ErrInvalid) {
 			t.Errorf("another %s: %v", name, err)
 		}
 	}
-	_, err := rival.Reissue(model.Set, old, model.Certify(rival.Statement()))
+	_, err := rival.Reissue(model.Set, must(old.Renewal()), model.Certify(rival.Statement()))
 	wantError(t, err, "not in this cluster's history")
-	_, err = h.Reissue(model.Set, must(h.Prove(model.Set, later, 0, attested)), first)
+	_, err = h.Reissue(model.Set, must(must(h.Prove(model.Set, later, 0, attested)).Renewal()), first)
 	wantError(t, err, "does not cover")
 	for range 2046 {
 		extend(h)
 	}
 	h.Prune(1024)
-	if _, err := h.Reissue(model.Set, old, model.Certify(h.Statement())); !errors.Is(err, chain.ErrPruned) {
+	if _, err := h.Reissue(model.Set, must(old.Renewal()), model.Certify(h.Statement())); !errors.Is(err, chain.ErrPruned) {
 		t.Errorf("beyond the window: %v", err)
 	}
 }

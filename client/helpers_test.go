@@ -159,7 +159,11 @@ func (h honest) Reissue(_ context.Context, old *chain.Receipt) (*chain.Receipt, 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	history := h.ledger.History()
-	receipt, err := history.Reissue(h.Set, old, h.Certify(history.Statement()))
+	renewal, err := old.Renewal()
+	if err != nil {
+		return nil, errors.Join(client.ErrRejected, err)
+	}
+	receipt, err := history.Reissue(h.Set, renewal, h.Certify(history.Statement()))
 	if err != nil {
 		return nil, errors.Join(client.ErrRejected, err)
 	}
