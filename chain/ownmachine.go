@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// MachineDefaults, embedded in a [Machine] of your own, leaves it Apply, Snapshot and Restore to write.
+// MachineDefaults is for embedding in a [Machine] of your own, which then has only Apply, Snapshot and Restore to write.
 // Such a machine has no timers and no leases, and all its operations go through the log.
 type MachineDefaults struct{}
 

@@ -62,18 +62,18 @@ func TestTheReadersPages(t *testing.T) {
 
 // inItsSetting surrounds a block with what its page takes for granted, and with a look at what it has done.
 func inItsSetting(block doctest.Block) doctest.Blocks {
-	switch {
-	case block.Heading == "Founding a cluster":
+	switch block.Heading {
+	case "Founding a cluster":
 		// The block ends with a validator that runs until it is stopped.
 		block.Text = strings.Replace(block.Text, "\nhsnode genesis", "\nmkdir cards; cp acme1/card.json cards/acme1.json\nhsnode genesis", 1)
 		block.Text = strings.ReplaceAll(strings.TrimSpace(block.Text), ":730", ":732") + ` &
 			until hsnode status --cluster acme1/cluster.json --key acme1/admin.key; do kill -0 $!; sleep 1; done` + "\n"
-	case block.Heading == "CMD":
+	case "CMD":
 		block.Text = "cat >cmd.sh <<'END'\n" + block.Text + `END
 			echo 'tasks: [{id: split, attempts: 1}]' | hsnode submit - --name g
 			hsnode work --until g -- sh -ec '[ $HSNODE_TASK != split ] || . ./cmd.sh'
 			hsnode get g shard-2; grep parents inputs.json` + "\n"
-	case block.Heading == "Completion":
+	case "Completion":
 		block.Text += "complete -p hsnode\n"
 	}
 	return doctest.Blocks{block}
