@@ -83,6 +83,7 @@ const (
 	notReadyFor
 	noAddresses
 	noWayBack
+	tooFewStay
 )
 
 var causes = [...]struct {
@@ -116,6 +117,7 @@ var causes = [...]struct {
 	notReadyFor:   {ErrStaleEpoch, "the cluster is in epoch {number}: catch up with that first"},
 	noAddresses:   {ErrInvalid, "a follower cannot be promoted in the founding epoch, whose addresses are not agreed: propose the cluster file as it is first"},
 	noWayBack:     {ErrLimit, "limits.request_bytes must be at least {number}, or no request could hold a further proposal"},
+	tooFewStay:    {ErrLimit, "so few validators stay that they might all miss the end of this epoch: remove at most two at a time"},
 }
 
 // encode fits chain.MinRoom.

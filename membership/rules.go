@@ -44,7 +44,7 @@ func (m *Membership) admit(org string, next *chain.Cluster) *refusal {
 	if validate(next) != nil {
 		return &refusal{cause: invalid}
 	}
-	if no := cmp.Or(m.follows(next), m.leavesRoom(next)); no != nil {
+	if no := cmp.Or(m.follows(next), m.leavesRoom(next), m.leavesHolders(next)); no != nil {
 		return no
 	}
 	if m.checkKeys(next) != nil {
@@ -60,6 +60,16 @@ func (m *Membership) leavesRoom(next *chain.Cluster) *refusal {
 	size := chain.RequestOverhead + chain.OpOverhead + len(ProposeOp(undo))
 	if next.Limits.RequestBytes < min(size, undo.Limits.RequestBytes) {
 		return &refusal{cause: noWayBack, number: uint64(size)}
+	}
+	return nil
+}
+
+// leavesHolders refuses to remove so many validators that the state could leave with them. Any f may miss the closing
+// block, and those who do need more honest holders among the next validators than may lie there.
+func (m *Membership) leavesHolders(next *chain.Cluster) *refusal {
+	faulty := func(c *chain.Cluster) int { return (len(c.Validators) - 1) / 3 }
+	if len(next.Validators)-faulty(m.epoch.file) <= 2*faulty(next) {
+		return &refusal{cause: tooFewStay}
 	}
 	return nil
 }

@@ -119,6 +119,14 @@ func TestEveryRule(t *testing.T) {
 	}
 }
 
+// Four of five close an epoch. If only the fifth stays, nobody is left to give it the last blocks.
+func TestThoseWhoStayMustHoldTheClosingBlock(t *testing.T) {
+	w := newWorld(t, trusting)
+	keep := func(n int) *chain.Cluster { return w.draft(func(c *chain.Cluster) { c.Validators = c.Validators[:n] }) }
+	w.refused(w.send("b", ProposeOp(keep(1))), ErrLimit, "two at a time")
+	w.want(w.send("b", ProposeOp(keep(2))), "b [b] 1/4")
+}
+
 func TestAFenceDoesNotWrapAround(t *testing.T) {
 	file := founding()
 	file.Validators[0].Fence = math.MaxUint64
