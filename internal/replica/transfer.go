@@ -39,6 +39,7 @@ type transfer struct {
 	next     int     // goes round the chunks, so what one peer holds back is soon asked of another
 	asked    [][]ask // by validator
 	movedAt  time.Time
+	servedAt []time.Time // by validator: when it last brought a chunk
 
 	manifestPeer int
 	manifestDue  time.Time
@@ -74,7 +75,7 @@ func (r *Replica) wantsSnapshot() bool {
 func (r *Replica) fetchSnapshot() {
 	vouched := r.snapshots.vouched
 	if t := r.transfer; t != nil && !t.restoring {
-		if r.due(t.movedAt.Add(abandonAfter)) || t.manifest == nil && vouched.Height > t.Height {
+		if r.due(t.movedAt.Add(abandonAfter)) || vouched.Height > t.Height && !r.wellServed(t) {
 			r.transfer, r.loggedAt = nil, r.now
 		}
 	}
@@ -82,6 +83,7 @@ func (r *Replica) fetchSnapshot() {
 		r.transfer = &transfer{
 			Snapshot: Snapshot{Height: vouched.Height, Digest: vouched.Hash},
 			asked:    make([][]ask, r.Set.Size()), movedAt: r.now, manifestPeer: r.Self,
+			servedAt: slices.Repeat([]time.Time{r.now}, r.Set.Size()),
 		}
 	}
 	switch t := r.transfer; {
@@ -93,6 +95,18 @@ func (r *Replica) fetchSnapshot() {
 		r.wake(t.manifestDue)
 		r.sendEarly(t.manifestPeer, &message.FetchSnapshot{Digest: t.Digest, Index: message.ManifestIndex})
 	}
+}
+
+// wellServed reports whether an honest validator still serves a transfer. Once all have dropped
+// the snapshot, a liar could keep it going with one chunk now and then.
+func (r *Replica) wellServed(t *transfer) bool {
+	servers := 0
+	for peer, at := range t.servedAt {
+		if peer != r.Self && !r.due(at.Add(abandonAfter)) {
+			servers++
+		}
+	}
+	return t.manifest != nil && servers > r.Set.Faulty()
 }
 
 func (r *Replica) askChunks(t *transfer) {
@@ -139,6 +153,9 @@ func (r *Replica) onChunk(from int, m *message.Chunk) error {
 		}
 		r.fx.Chunks = append(r.fx.Chunks, Chunk{t.manifest, m.Index, m.Data})
 		t.have[m.Index], t.movedAt = true, r.now
+		if from < len(t.servedAt) {
+			t.servedAt[from] = r.now
+		}
 		if t.missing--; t.missing == 0 {
 			t.restoring, r.fx.Restore = true, &Restore{r.epoch.Lineage.Latest(), t.Snapshot}
 		}

@@ -202,6 +202,42 @@ func serveAltered(t *testing.T, w *world, alter alteration, restorable bool, par
 	}
 }
 
+// Honest validators drop a snapshot once they have newer ones, and then a liar alone sets the pace of its transfer.
+func TestLiarThatDripsAnOldSnapshotDoesNotHoldALaggardBack(t *testing.T) {
+	p := withLiars(pruning(quietPlan(1, 4)), 1, 0)
+	p.bulky = true
+	enact(t, p, func(w *world) {
+		liar, laggard := w.hosts[0], w.hosts[3]
+		laggard.bench()
+		w.grow(12)
+		w.settle(w.hosts[1:3]...)
+		old := liar.saved().Snapshots[1]
+		first := &message.Chunk{Digest: old.Digest, Data: must(liar.disk.Chunk(old.Digest, 0))}
+		asked := false
+		w.net.filter = func(_, _ *host, m message.Message) message.Message {
+			if chunk, ok := m.(*message.Chunk); ok && chunk.Digest == old.Digest {
+				asked = true
+				return nil
+			}
+			return m
+		}
+		laggard.restore()
+		w.mustReach("the laggard to want chunks", func() bool { return asked })
+		began := w.now
+		for w.hosts[1].saved().Snapshots[0].Height <= old.Height && w.violation == nil {
+			w.grow(1)
+		}
+		w.runUntil(began+9*time.Second-w.now, func() bool { return false })
+		if err := laggard.replica.Receive(laggard.clock(), liar.id, first); err != nil {
+			t.Fatal(err)
+		}
+		laggard.flush()
+		if !w.runUntil(6*time.Second, func() bool { return laggard.installed.Height > old.Height }) {
+			t.Errorf("it stands at %+v", laggard.replica.Status().Position)
+		}
+	})
+}
+
 // A follower signs nothing, so its writes may wait for long, while its ledger goes on writing snapshots.
 func TestFetchedSnapshotIsKeptBeforeNewerOnesPushItOut(t *testing.T) {
 	p := pruning(quietPlan(1, 4))
