@@ -289,3 +289,18 @@ func TestNobodyWaitsForTheBatchesOfOneThatWithholdsThem(t *testing.T) {
 	propose()
 	c.wantNone("a fetch of what may be on its way", asked)
 }
+
+// A liar can become the first to be asked, and send its batch to the leader alone. Going round the others would outlast the view.
+func TestLeaderIsAskedNextWhenTheLastSourceFails(t *testing.T) {
+	c, _ := newSolo(t, 10)
+	first := c.batch(9)
+	parent := c.block(c.genesis(), 1, first)
+	c.say(1, c.opening(parent), 0)
+	c.say(3, first, 0)
+
+	c.log = nil
+	c.say(2, c.proposal(c.block(parent, 2, c.batch(9)), c.qc(parent), nil), 0)
+	c.run(viewTimeout / 2)
+	c.wantSent("a fetch from the last source", match(is[*message.FetchBatches]).and(to(3)))
+	c.wantSent("a fetch from the leader", match(is[*message.FetchBatches]).and(to(2)))
+}

@@ -37,6 +37,7 @@ type want struct {
 	hash   qc.Hash
 	height uint64 // zero for a batch
 	peer   int    // whom to ask next
+	holder int    // who proposed a batch, and so is asked for it second at the latest
 	due    time.Time
 	tries  int
 }
@@ -71,16 +72,16 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 	f := &r.fetcher
 	old := f.wants
 	f.wants, f.order = nil, f.order[:0]
-	add := func(hash qc.Hash, height uint64, proposer int, wait time.Duration) {
+	add := func(hash qc.Hash, height uint64, source, proposer int, wait time.Duration) {
 		if f.wants[hash] != nil {
 			return
 		}
 		w := old[hash]
 		if w == nil {
 			if peer != Everyone {
-				proposer = peer
+				source = peer
 			}
-			w = &want{hash: hash, height: height, peer: proposer, due: r.now.Add(wait)}
+			w = &want{hash: hash, height: height, peer: source, holder: proposer, due: r.now.Add(wait)}
 		}
 		if f.wants == nil {
 			f.wants = map[qc.Hash]*want{}
@@ -88,7 +89,7 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 		f.wants[hash], f.order = w, append(f.order, w)
 	}
 	for _, ref := range r.applier.Missing() {
-		add(ref.Hash, ref.Height, r.leader(), blockWait)
+		add(ref.Hash, ref.Height, r.leader(), r.leader(), blockWait)
 	}
 	var blocks chain.Blocks
 	if !r.overdrawn() {
@@ -103,7 +104,7 @@ func (r *Replica) updateWants(peer int, blockWait, batchWait time.Duration) {
 	for _, b := range blocks {
 		for _, digest := range b.Batches {
 			if r.pool.held[digest] == nil {
-				add(digest, 0, r.sourceFor(b), batchWait)
+				add(digest, 0, r.sourceFor(b), b.Leader, batchWait)
 			}
 		}
 	}
@@ -164,6 +165,9 @@ func (r *Replica) fetch() {
 			batches[peer] = append(batches[peer], w.hash)
 		}
 		w.peer, w.due = peer+1, r.now.Add(min(2*patience<<min(w.tries/max(n-1, 1), 8), longestRetry))
+		if w.tries == 0 && w.height == 0 && peer != r.otherPeer(w.holder) {
+			w.peer = w.holder
+		}
 		w.tries++
 		r.wake(w.due)
 	}
