@@ -36,6 +36,10 @@ func Check(set *qc.Set, limits chain.Limits, from int, m Message) error {
 		if m.Signer < 0 || m.Signer >= set.Size() {
 			return fmt.Errorf("a %v of validator %d, in a set of %d", m.Kind, m.Signer, set.Size())
 		}
+	case *Blocks:
+		if len(m.Blocks) > MaxBlocks {
+			return fmt.Errorf("a list of %d blocks, over the limit of %d", len(m.Blocks), MaxBlocks)
+		}
 	case *equivocation.Evidence:
 		if m.A == nil || m.B == nil {
 			return errors.New("evidence lacks a half")

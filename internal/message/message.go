@@ -118,6 +118,9 @@ type FetchBlock struct {
 // FetchRange asks for final blocks from a height on, with their batches.
 type FetchRange struct{ From uint64 }
 
+// MaxBlocks is the most blocks in one [Blocks].
+const MaxBlocks = 1024
+
 // Blocks answers a fetch, newest block first. A range comes with the commit
 // certificate of its newest block, and is followed by its batches.
 type Blocks struct {

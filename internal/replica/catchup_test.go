@@ -56,7 +56,9 @@ func TestRangeEndsOnlyAtABlockWithACommitCertificateOfItsOwn(t *testing.T) {
 		run = slices.Insert(run, 0, c.block(run[0], run[0].View+1))
 	}
 	c.say(1, news(c.qc(run[0])), 0)
-	c.say(1, blocks(run...), 0)
+	for part := range slices.Chunk(run, replica.MaxRangeBlocks) {
+		c.say(1, blocks(part...), 0)
+	}
 	c.say(1, news(c.commit(run[0])), 0)
 	c.nodes[3].start()
 	c.run(aWhile)

@@ -1,13 +1,25 @@
 package replica_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/message"
+	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
+
+// The voting loop holds each block of a list against all the certificates that wait.
+func TestListOfBlocksLongerThanAnyAnswerIsRefused(t *testing.T) {
+	c, v := newSolo(t, 4)
+	list := slices.Repeat(chain.Blocks{c.block(c.genesis(), 1)}, replica.MaxRangeBlocks+1)
+	c.say(1, blocks(list[1:]...), 0)
+	if v.receive(1, blocks(list...)) == nil {
+		t.Errorf("%d blocks were taken", len(list))
+	}
+}
 
 func TestFloodsLeaveTheFootprintFlatAndWritesCommitting(t *testing.T) {
 	const liar, warmUp, total = 1, 2000, 10_000

@@ -14,7 +14,7 @@ const (
 	answerBytes = 16 << 20
 	rangeBlocks = 128
 	// MaxRangeBlocks is the most blocks in one message.
-	MaxRangeBlocks = 1024
+	MaxRangeBlocks = message.MaxBlocks
 )
 
 // A Query is a peer's fetch. The driver answers it off the voting loop, and may drop it under load.
