@@ -6,12 +6,17 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"time"
 )
+
+// retryAfter is the wait after a failure to accept that no borrower hears of.
+const retryAfter = 50 * time.Millisecond
 
 // A Port passes its connections to the latest of its loans. The zero value listens nowhere.
 type Port struct {
 	mu         sync.Mutex
 	listener   net.Listener
+	moves      int  // tells one listener from the next
 	forwarding bool // from this listener
 	loan       *loan
 	forwarders sync.WaitGroup
@@ -25,6 +30,7 @@ func (p *Port) Move(listener net.Listener) {
 		p.listener.Close()
 	}
 	p.listener, p.forwarding = listener, false
+	p.moves++
 	p.start()
 }
 
@@ -59,26 +65,29 @@ func (p *Port) Close() {
 }
 
 func (p *Port) start() {
-	if listener := p.listener; listener != nil && p.loan != nil && !p.forwarding {
+	if listener, moves := p.listener, p.moves; listener != nil && p.loan != nil && !p.forwarding {
 		p.forwarding = true
-		p.forwarders.Go(func() { p.forward(listener) })
+		p.forwarders.Go(func() { p.forward(listener, moves) })
 	}
 }
 
-func (p *Port) forward(listener net.Listener) {
+func (p *Port) forward(listener net.Listener, moves int) {
 	for {
 		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
+		p.mu.Lock()
+		l, moved := p.loan, p.moves != moves
+		p.mu.Unlock()
+		// An embedder's listener may have an error of its own for being closed.
+		if errors.Is(err, net.ErrClosed) || err != nil && moved {
 			return
 		}
-		p.mu.Lock()
-		l := p.loan
-		p.mu.Unlock()
 		select {
 		case l.arrivals <- arrival{conn, err}:
 		case <-l.closed:
 			if err == nil {
 				conn.Close()
+			} else {
+				time.Sleep(retryAfter)
 			}
 		}
 	}
