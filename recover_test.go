@@ -40,10 +40,12 @@ func TestSurvivorsEachRecoverTheSameClusterAndAllCarriesOver(t *testing.T) {
 	net.becomes(net.Nodes[1], net.change(0, net.rekey(1)), client.RoleValidator)
 	net.churn(0)
 	submit(t, net.embedded(0), "late")
-	height, options := net.agreed(), hotgraph.RecoverOptions{Keep: []string{"node1", "node0"}}
+	options := hotgraph.RecoverOptions{Keep: []string{"node1", "node0"}}
 	_, err := net.recover(0, options)
 	wantError(t, err, "stop the validator first")
-	digest := net.status(0).Digest
+	last := net.status(0) // an empty block may yet follow
+	height, digest := last.Height, last.Digest
+	eventually(t, "node1 has that block too", func() bool { return net.status(1).Height >= height })
 	net.stop(0, 1, 2, 3)
 
 	before := must(os.ReadFile(net.storePath(0)))(t)
@@ -128,11 +130,11 @@ func TestOneMembersStateIsEnoughForThoseThatJoin(t *testing.T) {
 func TestALoneValidatorRecoversFromABackupWithItsOwnMachine(t *testing.T) {
 	t.Parallel()
 	net := start(t, 1, nil)
-	machines := map[string]func() chain.Machine{"own/1": func() chain.Machine { return graph.New() }}
+	machines := map[string]func() chain.Machine{"graph/own": func() chain.Machine { return graph.New() }}
 	net.Adjust = func(config *hotgraph.Config) error { config.Machines = machines; return nil }
 	net.restart(0)
 	submit(t, net.embedded(0), "saved")
-	net.becomes(net.Nodes[0], net.change(0, func(next *chain.Cluster) { next.Machine = "own/1" }), client.RoleValidator)
+	net.becomes(net.Nodes[0], net.change(0, func(next *chain.Cluster) { next.Machine = "graph/own" }), client.RoleValidator)
 	var archive bytes.Buffer
 	if err := net.Nodes[0].Backup(&archive); err != nil {
 		t.Fatal(err)
@@ -155,7 +157,7 @@ func TestALoneValidatorRecoversFromABackupWithItsOwnMachine(t *testing.T) {
 	}
 	restore()
 	_, err := net.recover(0, options)
-	wantError(t, err, `state machine "own/1"`)
+	wantError(t, err, `state machine "graph/own"`)
 	options.Machines = machines
 	recovers()
 	net.restart(0)

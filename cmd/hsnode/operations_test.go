@@ -58,6 +58,8 @@ var operatorsStories = map[string][]string{
 	"recovery": {
 		"Founding a cluster", "$ hsnode submit $RELEASE; hsnode receipt release > receipt.json; level; dies d1",
 		"Choose a state", "$ hsnode recover --dir a1 --dry-run --receipt receipt.json",
+		// An empty block may have reached only a1 as they stopped.
+		`$ height=$(hsnode recover --dir b1 --dry-run --json | jq "[.heights[-1].height, $height] | min")`,
 		"Found the new cluster", "$ systemctl stop hsnode@a1; hsnode get release; hsnode list --key e1/admin.key",
 	},
 	"alone": {
