@@ -40,7 +40,7 @@ func (a *app) addCompletions(command *cobra.Command) {
 }
 
 // positional matches the arguments in a usage line, which come before its first flag.
-var positional = regexp.MustCompile(`[A-Z][A-Z/]+(?:\.\.\.)?`)
+var positional = regexp.MustCompile(`[A-Z][A-Z/]+`)
 
 func (a *app) completeArgument(command *cobra.Command, position int) cobra.CompletionFunc {
 	before, _, _ := strings.Cut(command.Use, "--")
@@ -49,12 +49,12 @@ func (a *app) completeArgument(command *cobra.Command, position int) cobra.Compl
 	case position < len(names):
 	case strings.Contains(command.Use, "CMD"):
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
-	case len(names) > 0 && strings.HasSuffix(names[len(names)-1], "..."):
-		position = len(names) - 1
+	case strings.Contains(command.Use, "CARD..."):
+		return a.completeValue("CARD")
 	default:
 		return cobra.NoFileCompletions
 	}
-	name := strings.TrimSuffix(names[position], "...")
+	name := names[position]
 	switch {
 	case name == "FILE" && command.Name() == "verify":
 		return filesEnding("json")
@@ -66,7 +66,7 @@ func (a *app) completeArgument(command *cobra.Command, position int) cobra.Compl
 
 func (a *app) completeFlag(name, placeholder string) cobra.CompletionFunc {
 	switch name {
-	case "cluster", "reissue":
+	case "cluster", "reissue", "receipt", "join":
 		return filesEnding("json")
 	case "key":
 		return filesEnding("key")
@@ -78,6 +78,8 @@ func (a *app) completeFlag(name, placeholder string) cobra.CompletionFunc {
 		return oneOf(graph.Version)
 	case "role":
 		return oneOf(chain.Worker, chain.Submitter, chain.Reader, chain.Admin)
+	case "log-format":
+		return oneOf("text", "json")
 	case "log-level":
 		return oneOf("trace", "debug", "info", "warn", "error", "off")
 	case "state":
@@ -107,7 +109,7 @@ func (a *app) completeValue(placeholder string) cobra.CompletionFunc {
 		return filesEnding("key")
 	case "DIR":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
-	case "FILE", "ARCHIVE":
+	case "FILE":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	}
 	return cobra.NoFileCompletions
