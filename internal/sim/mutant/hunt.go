@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// mostRuns is how long a mutant is hunted. The most elusive takes some tens of runs on average.
+	// mostRuns is how long a mutant is hunted. The most elusive takes a few hundred runs on average.
 	mostRuns = 3000
 	// controlRuns is how many runs the patched build must pass with no mutant switched on.
 	controlRuns = 50
