@@ -81,8 +81,9 @@ func (r *Replica) propose(w work) bool {
 		batches = r.pool.pick(r.Limits, named(branch))
 	}
 	// Commit votes usually finish what is in flight, and an empty block would only get in the next write's way.
+	// They take one message delay, which is what Patience is over long links, so it needs a margin.
 	urgent := len(batches) > 0 || state.TC != nil || w.timeout || w.tick && parent.Height == r.applied
-	if !urgent && !r.due(r.timer.Started().Add(r.timer.Patience())) {
+	if !urgent && !r.due(r.timer.Started().Add(2*r.timer.Patience())) {
 		return false
 	}
 	p, vote, err := r.core.Propose(r.now, r.Self, parent, batches)
