@@ -57,3 +57,12 @@ func TestALargeGraphTravelsInParts(t *testing.T) {
 	p.says("65 tasks in 2 parts")
 	p.prints("graph g committed: 65 tasks")
 }
+
+// siteWithTask returns a site whose cluster holds graph g, of the one task t.
+func siteWithTask(t *testing.T, lease string) *site {
+	s := newSite(t)
+	s.startInProcess(1)
+	s.write("g.json", `{"tasks": [{"id": "t", "attempts": 1, "lease": "`+lease+`"}]}`)
+	s.hsnode("submit", "g.json").exits(exitDone)
+	return s
+}

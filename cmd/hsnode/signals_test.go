@@ -31,15 +31,6 @@ func watchPipe(t *testing.T, s *site) (released func()) {
 	}
 }
 
-// siteWithTask returns a site whose cluster holds graph g, of the one task t.
-func siteWithTask(t *testing.T, lease string) *site {
-	s := newSite(t)
-	s.startInProcess(1)
-	s.write("g.json", `{"tasks": [{"id": "t", "attempts": 1, "lease": "`+lease+`"}]}`)
-	s.hsnode("submit", "g.json").exits(exitDone)
-	return s
-}
-
 func TestWorkDrainsOnASignal(t *testing.T) {
 	t.Parallel()
 	s := siteWithTask(t, "10m")
