@@ -91,8 +91,12 @@ func (d *Disk) count(by int, entries ...entry) {
 	}
 	for _, e := range entries {
 		for _, batch := range e.batches {
-			if times := d.final[batch.Digest].times + by; times > 0 {
-				d.final[batch.Digest] = named{batch, times}
+			held := d.final[batch.Digest]
+			if by > 0 {
+				held.batch = batch // with the latest signature
+			}
+			if held.times += by; held.times > 0 {
+				d.final[batch.Digest] = held
 			} else {
 				delete(d.final, batch.Digest)
 			}

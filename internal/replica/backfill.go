@@ -122,6 +122,9 @@ func (r *Replica) finaliseClosed() bool {
 			r.save(batch)
 			f.bytes -= batch.Size()
 			delete(f.held, batch.Digest)
+			if entry := r.pool.held[batch.Digest]; entry != nil {
+				entry.stored = false // this epoch's copy is open no more, and only its signature was checked
+			}
 		}
 	}
 	r.save(Finalise{Blocks: f.blocks[:1]})

@@ -61,6 +61,7 @@ type Envelope struct {
 //     drops the safety record and all that is open. One for an epoch that is stored already changes nothing.
 //
 // Storing a batch that is final already makes it open as well, so that pruning spares it. Dropping it leaves it final.
+// The new copy replaces the old, since a digest leaves out the origin's signature, which holds for one epoch's keys.
 type Write any
 
 // Finalise appends blocks to the log, with the commit certificate of the last, which is nil only

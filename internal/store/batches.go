@@ -83,11 +83,18 @@ func (w *writer) addBatch(batch *chain.Batch) error {
 		return nil
 	}
 	w.next.Batches = append(w.next.Batches, batch.Digest)
-	if p, err := w.find(batch.Digest); p != nil || err != nil {
+	p, err := w.find(batch.Digest)
+	if p != nil {
+		// A final copy may bear the signature of an earlier epoch, which peers would refuse.
+		err = w.remove(batchKey(p.saved, batch.Digest))
+	} else {
+		p = &place{saved: w.next.Height, size: uint64(batch.Size())}
+	}
+	if err != nil {
 		return err
 	}
-	w.moved[batch.Digest] = &place{saved: w.next.Height, size: uint64(batch.Size())}
-	return w.put(batchKey(w.next.Height, batch.Digest), batch.Bytes())
+	w.moved[batch.Digest] = p
+	return w.put(batchKey(p.saved, batch.Digest), batch.Bytes())
 }
 
 // closeBatch takes a batch off the open list, and reports whether it was there.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -175,4 +176,24 @@ func readTip(s *Store) error {
 		}
 	}
 	return nil
+}
+
+// A digest leaves out the origin's signature. A liar with new keys can have a batch of an
+// earlier epoch ordered again, and a peer that lacks it takes it only under the new signature.
+func TestBatchThatIsOrderedAgainKeepsItsLatestSignature(t *testing.T) {
+	m := newModel(1)
+	old := newBatch(1, m.requests[0])
+	again := chain.NewBatch(qc.Hash{9}, keys[0], old.Origin, old.Sealed, old.Requests)
+	if again.Digest != old.Digest || bytes.Equal(again.Bytes(), old.Bytes()) {
+		t.Fatal("the two are not one batch under two signatures")
+	}
+	s := fresh(t)
+	for i, batch := range []*chain.Batch{old, again} {
+		block := chain.Block{View: uint64(i + 1), Height: uint64(i + 1), Batches: chain.Hashes{batch.Digest}}.Seal()
+		must(t, s.Write([]replica.Write{batch, replica.Finalise{Blocks: chain.Blocks{block}, Commit: set.Genesis(qc.CommitVote)}}))
+	}
+	got, err := reopen(t, s).Batch(old.Digest)
+	if must(t, err); !bytes.Equal(got.Bytes(), again.Bytes()) {
+		t.Error("it has the old signature")
+	}
 }
