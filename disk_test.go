@@ -6,6 +6,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/chaintest"
+	"github.com/hotgraph/hotgraph/internal/monitor"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/internal/store"
 )
@@ -13,6 +14,7 @@ import (
 // writer returns a node with only what [Node.write] uses.
 func writer(t *testing.T) *Node {
 	n := &Node{effects: make(chan effects, effectQueue), jobs: make(chan job)}
+	n.metrics.Metrics = monitor.New(n.sample)
 	n.current.Store(&session{peers: []peer{{fetches: make(chan replica.Query, 1)}}})
 	n.life, n.stop = context.WithCancel(t.Context())
 	var err error
