@@ -84,8 +84,15 @@ func (k *SecretKey) SignShare(message []byte) []byte { return k.sign(message, si
 func (k *SecretKey) SignIdentity(message []byte) []byte { return ed25519.Sign(k.identity, message) }
 
 func (k *SecretKey) sign(message []byte, tag string) []byte {
-	var point circl.G1
+	return k.signPoint(hashForSigning(message, tag))
+}
+
+func hashForSigning(message []byte, tag string) (point circl.G1) {
 	point.Hash(message, []byte(tag))
+	return point
+}
+
+func (k *SecretKey) signPoint(point circl.G1) []byte {
 	point.ScalarMult(&k.scalar, &point)
 	return point.BytesCompressed()
 }

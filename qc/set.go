@@ -73,11 +73,10 @@ func (s *Set) Message(st Statement) []byte {
 // Sign signs st, in this epoch, as validator number self.
 func (s *Set) Sign(key Signer, self int, st Statement) *Share {
 	st.Epoch = s.Epoch
-	sign := key.SignShare
 	if st.Kind == Proposal {
-		sign = key.SignIdentity
+		return &Share{Statement: st, Signer: self, Signature: key.SignIdentity(s.Message(st))}
 	}
-	return &Share{Statement: st, Signer: self, Signature: sign(s.Message(st))}
+	return &Share{Statement: st, Signer: self, Signature: s.signShare(key, st.Kind, s.Message(st))}
 }
 
 // VerifyShare checks one validator's signature.

@@ -14,6 +14,7 @@ type verifier struct {
 	keys       []curve.G2Affine
 	identities []ed25519.PublicKey
 	cache      linesCache
+	hashes     recentHashes
 }
 
 // NewVerifier returns the verifier for validators and followers with the given keys, in order.
@@ -84,7 +85,7 @@ func (v *verifier) VerifyAggregate(groups []Group, signature []byte) bool {
 		if l == nil {
 			return false
 		}
-		points, scratch = append(points, hashToPoint(group.Message, signatureTag)), append(scratch, *l)
+		points, scratch = append(points, v.hashes.of(group.Message)), append(scratch, *l)
 	}
 	ok, err := curve.PairingCheckFixedQ(points, scratch)
 	return ok && err == nil
