@@ -43,7 +43,10 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 	}
 	c, first := n.calls.join(request.Digest)
 	if first {
-		put(n, n.events, func(r *replica.Replica, _ time.Time) {
+		put(n, n.events, func(r *replica.Replica, now time.Time) {
+			if prove {
+				r.WantReceipt(now, 0)
+			}
 			if err := r.Submit(request); err != nil {
 				if errors.Is(err, replica.ErrBusy) {
 					n.metrics.Busy.Inc()
@@ -113,7 +116,7 @@ func (n *Node) prove(ctx context.Context, height uint64,
 			return build(n.state.ledger.History(), set, attested)
 		}
 		if !asked {
-			put(n, n.events, func(r *replica.Replica, _ time.Time) { r.WantReceipt(height) })
+			put(n, n.events, func(r *replica.Replica, now time.Time) { r.WantReceipt(now, height) })
 		}
 		if err := n.await(ctx, changed, n.obstacle); err != nil {
 			return nil, err

@@ -56,6 +56,8 @@ type Status struct {
 	Snapshot             uint64 // the height of the last snapshot that it keeps
 	// Ask, unless zero, asks for a [Witness].
 	Ask uint64
+	// Receipts asks for an attestation of every block.
+	Receipts bool
 }
 
 // Witness tells a validator what it is known to have signed, in case its disk has gone back.

@@ -3,12 +3,18 @@ package replica
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// attestationsKept is how many of each validator's attestations are held.
-const attestationsKept = 64
+const (
+	// attestationsKept is how many of each validator's attestations are held.
+	attestationsKept = 64
+	// receiptsWantedFor is how long after a member last wanted a receipt every block is attested. At other
+	// times only some are, and the tip with each status: a signature is a tenth of a lone commit's work.
+	receiptsWantedFor = time.Minute
+)
 
 // attester adds attestations up. It spends a pairing only when a receipt is wanted, and now and then.
 type attester struct {
@@ -19,13 +25,29 @@ type attester struct {
 	vouched []qc.Statement
 	height  uint64 // of the highest certificate
 	wanted  uint64
+	// Until these times we want receipts, and some peer does.
+	wantedUntil, owedUntil time.Time
 }
 
 // WantReceipt asks for an [Effects.Attested] of this applied height or a later one.
-func (r *Replica) WantReceipt(height uint64) { r.attester.wanted = max(r.attester.wanted, height) }
+// With zero it only warns that one will be wanted, which saves it a round trip.
+func (r *Replica) WantReceipt(now time.Time, height uint64) {
+	a := &r.attester
+	if r.now = now; !r.wantsReceipts() {
+		r.nextStatus = now // which tells the others
+	}
+	a.wanted, a.wantedUntil = max(a.wanted, height), now.Add(receiptsWantedFor)
+}
 
-// attestTip makes up for the attestation that a restart, a snapshot or a new epoch leaves missing.
+func (r *Replica) wantsReceipts() bool { return r.now.Before(r.attester.wantedUntil) }
+
+func (r *Replica) attestsAll() bool { return r.wantsReceipts() || r.now.Before(r.attester.owedUntil) }
+
+// attestTip makes up for the attestation that its block did not ask for, or that a restart, a snapshot or a new epoch leaves missing.
 func (r *Replica) attestTip() {
+	if !r.attestsAll() && r.now.Before(r.nextStatus) {
+		return
+	}
 	own := r.attester.own
 	if r.applied > 0 && r.applied == r.logged && !r.behind() && (len(own) == 0 || own[len(own)-1].Height < r.applied) {
 		r.attest(r.Seat.attest(qc.Statement{Kind: qc.Attestation, Height: r.applied, Hash: r.root}))

@@ -120,13 +120,19 @@ func TestReceiptCostsOneCheckWhenWanted(t *testing.T) {
 	c := newCluster(t, 4)
 	v := c.nodes[0]
 	c.grow(0, 3)
+	c.wantNone("an attestation that nobody wants", signing(qc.Attestation))
 	before := v.checks()
 
-	v.WantReceipt(2)
+	v.WantReceipt(v.now(), 2)
 	v.flush()
+	c.deliver()
 	c.want("pairing checks", v.checks()-before, 1)
 	c.wantError("the attestation", c.set.Verify(v.attested, qc.Attestation), nil)
 	c.want("attested root", v.attested.Hash, v.history.Statement().Hash)
+
+	c.log = nil
+	c.grow(1, 1)
+	c.want("attestations of the next block", len(c.sent(signing(qc.Attestation))), 4*3)
 }
 
 func TestBlockFromTheFutureWaitsForTheClock(t *testing.T) {

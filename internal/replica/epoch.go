@@ -67,7 +67,7 @@ func (r *Replica) begin(epoch *Epoch, saved *consensus.State) {
 		detector: equivocation.NewDetector(set),
 		holds:    equivocation.NewHolds(r.config.HoldWindow),
 		pool:     newPool(set.Members()),
-		attester: attester{tally: qc.NewTally(set, attestationsKept), wanted: r.attester.wanted},
+		attester: attester{tally: qc.NewTally(set, attestationsKept), wanted: r.attester.wanted, wantedUntil: r.attester.wantedUntil},
 		peers:    make([]peer, set.Members()),
 		closings: qc.NewTally(set, 1),
 	}

@@ -193,8 +193,9 @@ func TestValidatorThatMoreThanFContradictHalts(t *testing.T) {
 			v := c.nodes[0]
 			v.wrong, v.stalled = true, late
 			c.write(1)
-			c.deliver()
+			c.run(time.Second)
 			v.runLedger()
+			c.run(time.Second)
 			c.want("halt", v.Status().Halt, &replica.Halt{Diverged: 1})
 			c.wantError("a write", v.Submit(c.request(1)), replica.ErrHalted)
 

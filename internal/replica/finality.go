@@ -25,7 +25,7 @@ func (r *Replica) finalise() bool {
 			return false
 		}
 		finals[i] = Final{Block: b, Batches: batches}
-		if b.Height+ledgerWindow > tip || b.Height%attestEvery == 0 {
+		if r.attestsAll() && b.Height+ledgerWindow > tip || b.Height%attestEvery == 0 {
 			finals[i].Attester = &r.epoch.Seat
 		}
 	}

@@ -14,7 +14,7 @@ import (
 type Final struct {
 	Block   *chain.Block
 	Batches []*chain.Batch
-	// Attester is nil for most blocks of a catch-up, whose attestations nobody waits for.
+	// Attester is nil for most blocks whose attestations nobody waits for.
 	Attester *Seat
 }
 

@@ -34,7 +34,7 @@ func (r *Replica) status() *message.Status {
 		Epoch: r.Set.Epoch, View: state.View(),
 		HighView: state.HighQC.View, HighHash: state.HighQC.Hash, CommitView: commit.View, CommitHash: commit.Hash,
 		Final: r.logged, Attested: r.attester.height, Evidence: r.evidenceChecksum(), Halted: r.halt != nil,
-		Pruned: r.snapshots.pruned, Snapshot: r.snapshots.height(), Ask: r.asking(),
+		Pruned: r.snapshots.pruned, Snapshot: r.snapshots.height(), Ask: r.asking(), Receipts: r.wantsReceipts(),
 	}
 }
 
@@ -56,6 +56,9 @@ func (r *Replica) exchangeStatus() {
 func (r *Replica) onStatus(from int, theirs *message.Status) {
 	if theirs.Epoch == r.Set.Epoch && theirs.Ask != 0 && r.halt == nil {
 		r.testify(from, theirs.Ask)
+	}
+	if theirs.Receipts {
+		r.attester.owedUntil = r.now.Add(4 * statusPeriod)
 	}
 	if theirs.Epoch > r.Set.Epoch || theirs.Halted || !r.mayAnswer(from) {
 		return

@@ -93,6 +93,7 @@ func (w *world) offer(c *call, h *host) bool {
 	if !h.up() || w.now < h.pausedUntil {
 		return false
 	}
+	h.replica.WantReceipt(h.clock(), 0)
 	if err := h.replica.Submit(c.Request); err != nil {
 		if errors.Is(err, chain.ErrLimit) {
 			w.giveUp(c)
@@ -141,7 +142,7 @@ func (h *host) answer(record *chain.Record) {
 		i := slices.IndexFunc(record.Outcomes, func(o chain.Outcome) bool { return o.Request == waiter.Digest && o.Status == chain.Ran })
 		if i >= 0 && waiter.record == nil {
 			waiter.record, waiter.index = record, i
-			h.replica.WantReceipt(record.Block.Height)
+			h.replica.WantReceipt(h.clock(), record.Block.Height)
 		}
 	}
 }
