@@ -46,6 +46,9 @@ func (s *session) newMesh(listener net.Listener) (*transport.Mesh, error) {
 		Connected: func(peer int) {
 			s.tell(func(r *replica.Replica, now time.Time) { r.Connected(now, peer) })
 		},
+		Disconnected: func(peer int) {
+			s.tell(func(r *replica.Replica, now time.Time) { r.Disconnected(now, peer) })
+		},
 	}
 	s.peers = make([]peer, len(s.members))
 	for i, v := range s.members {

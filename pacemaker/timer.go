@@ -45,6 +45,9 @@ func (t *Timer) Timeout() time.Duration {
 // Patience returns how long a message that is already on its way may take.
 func (t *Timer) Patience() time.Duration { return max(t.shortest/6, t.median/2) }
 
+// Round returns how long a view usually lasts, or zero before a few have.
+func (t *Timer) Round() time.Duration { return t.median }
+
 // Enter starts a new view. certified says that the old one ended with a QC.
 func (t *Timer) Enter(now time.Time, certified bool) {
 	if certified && !t.started.IsZero() {

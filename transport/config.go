@@ -41,9 +41,9 @@ type Config struct {
 	// blocking slows only that lane. It owns Body, which has no spare capacity.
 	// An error is logged, at a limited rate, and the connection carries on.
 	Receive func(from int, f Frame) error
-	// Connected, if not nil, is called when our control lane to peer has come
-	// up. Blocking delays only the next call for that peer.
-	Connected func(peer int)
+	// Connected and Disconnected, if not nil, are called when our control lane to peer has come up or broken.
+	// Blocking delays only the next call for that peer. Of quick changes only the last is sure to be told.
+	Connected, Disconnected func(peer int)
 }
 
 func (c *Config) limit(lane Lane) int {

@@ -31,10 +31,10 @@ type Mesh struct {
 }
 
 type peer struct {
-	out       [laneCount]*outbound
-	in        [laneCount]*inbound
-	cameUp    chan struct{}
-	connected func()
+	out                     [laneCount]*outbound
+	in                      [laneCount]*inbound
+	changed                 chan struct{}
+	connected, disconnected func()
 }
 
 // Listen checks cfg and prepares a mesh. Nothing connects, and no callback
@@ -60,6 +60,9 @@ func newMesh(cfg Config, t timing) (*Mesh, error) {
 	}
 	if cfg.Connected == nil {
 		cfg.Connected = func(int) {}
+	}
+	if cfg.Disconnected == nil {
+		cfg.Disconnected = func(int) {}
 	}
 	m := &Mesh{
 		timing:    t,
@@ -87,7 +90,7 @@ func newMesh(cfg Config, t timing) (*Mesh, error) {
 
 func (m *Mesh) newPeer(cfg *Config, index int) (*peer, error) {
 	remote := cfg.Peers[index]
-	p := &peer{cameUp: make(chan struct{}, 1), connected: func() { cfg.Connected(index) }}
+	p := &peer{changed: make(chan struct{}, 1), connected: func() { cfg.Connected(index) }, disconnected: func() { cfg.Disconnected(index) }}
 	for lane := range Lane(laneCount) {
 		client, err := ClientTLS(cfg.Key, remote.Key, m.protocols[lane])
 		if err != nil {
@@ -99,7 +102,7 @@ func (m *Mesh) newPeer(cfg *Config, index int) (*peer, error) {
 			backoff: m.minBackoff,
 			queue:   newQueue(limit, m.hold),
 			nudged:  make(chan struct{}, 1),
-			onUp:    func() { p.laneUp(lane) },
+			changed: func() { p.laneChanged(lane) },
 		}
 		p.in[lane] = &inbound{
 			lane: lane, limit: limit, log: log,
@@ -224,20 +227,24 @@ func (m *Mesh) accept() {
 	}
 }
 
-func (p *peer) laneUp(lane Lane) {
+func (p *peer) laneChanged(lane Lane) {
 	if lane == Control {
 		// The Connected callback may well send bulk data.
 		p.out[Bulk].nudge()
-		signal(p.cameUp)
+		signal(p.changed)
 	}
 }
 
-// announce runs the Connected callback, apart from the lane that it may send on.
+// announce runs the callbacks, apart from the lane that they may send on.
 func (p *peer) announce(ctx context.Context) {
 	for {
 		select {
-		case <-p.cameUp:
-			p.connected()
+		case <-p.changed:
+			if p.out[Control].queue.isUp() {
+				p.connected()
+			} else {
+				p.disconnected()
+			}
 		case <-ctx.Done():
 			return
 		}

@@ -32,7 +32,7 @@ type outbound struct {
 	tls     *tls.Config
 	queue   *queue
 	log     *quietLog
-	onUp    func()
+	changed func() // the lane has come up, or broken
 
 	backoff    time.Duration // belongs to run
 	nudged     chan struct{}
@@ -105,9 +105,10 @@ func (o *outbound) session(ctx context.Context) (time.Duration, error) {
 
 	since := time.Now()
 	o.queue.connected()
+	defer o.changed()
 	defer o.queue.disconnected()
 	o.log.Debug("connected to a peer")
-	o.onUp()
+	o.changed()
 	fail(o.pump(ctx, conn, sock))
 	return time.Since(since), context.Cause(ctx)
 }

@@ -3,6 +3,7 @@ package replica
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/message"
@@ -97,7 +98,7 @@ func (r *Replica) retake(requests []*chain.Request) {
 func (r *Replica) seal() {
 	in, own := &r.intake, r.ownLane()
 	full := min(batchBytes, r.Limits.RequestBytes)
-	for len(in.requests) > 0 && !own.full() && (len(own.batches) < eagerBatches || in.bytes >= full) {
+	for len(in.requests) > 0 && !own.full() && (in.bytes >= full || r.sealsEarly()) {
 		var count, bytes, ops int
 		for _, request := range in.requests {
 			bytes, ops = bytes+len(request.Bytes())+chain.OpOverhead, ops+len(request.Ops)
@@ -113,6 +114,13 @@ func (r *Replica) seal() {
 		r.pool.add(r.now, r.Self, batch, false)
 		r.sendEarly(Everyone, batch)
 	}
+}
+
+// sealsEarly reports whether a batch that is not full should go now. Under load requests gather for a part
+// of a round, since a batch costs every validator a signature of its own, and its requests less the more they are.
+func (r *Replica) sealsEarly() bool {
+	pending := len(r.ownLane().batches)
+	return pending < 2 || pending < eagerBatches && r.due(time.Unix(0, r.intake.sealed).Add(r.timer.Round()/3))
 }
 
 func (r *Replica) onBatch(from int, batch *chain.Batch) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/chaintest"
 	"github.com/hotgraph/hotgraph/internal/message"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
@@ -303,4 +304,22 @@ func TestLeaderIsAskedNextWhenTheLastSourceFails(t *testing.T) {
 	c.run(viewTimeout / 2)
 	c.wantSent("a fetch from the last source", match(is[*message.FetchBatches]).and(to(3)))
 	c.wantSent("a fetch from the leader", match(is[*message.FetchBatches]).and(to(2)))
+}
+
+func TestALeaderLeavesItsOwnLargeBatchesToOthersUnlessThereIsNothingElse(t *testing.T) {
+	for others := range 2 {
+		c := newCluster(t, 4, puppets(0, 2, 3))
+		leader, theirs := c.nodes[1], c.batch(2)
+		for i := range 2 {
+			large := chain.NewRequest(c.set.Cluster, chaintest.AgentKey("admin"), [16]byte{byte(i)}, 1, [][]byte{make([]byte, 1<<20)})
+			c.wantError("a large request", leader.Submit(large), nil)
+		}
+		if others > 0 {
+			c.wantError("another's batch", leader.Receive(leader.now(), 2, theirs), nil)
+		}
+		leader.flush()
+		named := c.proposed(1).Batches
+		c.want("batches named", len(named), 1)
+		c.want("it is the other's", named[0] == theirs.Digest, others > 0)
+	}
 }

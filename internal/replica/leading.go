@@ -13,6 +13,8 @@ const (
 	ledgerWindow = 8
 	// borrowedBlocks caps, in full blocks, the batches held past their origins' quotas.
 	borrowedBlocks = 4
+	// ownProposed is how many bytes of its own batches a leader takes to have reached the others.
+	ownProposed = 128 << 10
 )
 
 // work is the reasons not to be idle. The view timer runs, and a leader proposes, only while there is one.
@@ -78,7 +80,7 @@ func (r *Replica) propose(w work) bool {
 	var batches []*chain.Batch
 	if w.batch && r.mayCarryContent(parent) {
 		branch, _ := r.tree.Branch(parent.Hash)
-		batches = r.pool.pick(r.Limits, named(branch))
+		batches = r.choose(named(branch))
 	}
 	// Commit votes usually finish what is in flight, and an empty block would only get in the next write's way.
 	// They take one message delay, which is what Patience is over long links, so it needs a margin.
@@ -96,6 +98,25 @@ func (r *Replica) propose(w work) bool {
 	r.observe(r.Self, p.Signature)
 	r.cast(p.Block, vote)
 	return true
+}
+
+// choose fills a block. Our own large batches may still be crossing a slow uplink, and voters would wait for them, or
+// fetch them twice. So we leave those to the next leaders, who have had them, and order one only if there is nothing else.
+func (r *Replica) choose(skip map[qc.Hash]bool) []*chain.Batch {
+	var left []*chain.Batch
+	bytes := 0
+	for _, entry := range r.ownLane().batches {
+		if skip[entry.Digest] {
+			continue
+		}
+		if bytes += entry.Size(); bytes > ownProposed && r.Set.Faulty() > 0 {
+			skip[entry.Digest], left = true, append(left, entry.Batch)
+		}
+	}
+	if picked := r.pool.pick(r.Limits, skip); len(picked) > 0 || len(left) == 0 {
+		return picked
+	}
+	return left[:1]
 }
 
 // named returns the batches that blocks name.

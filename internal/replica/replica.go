@@ -89,6 +89,7 @@ type inEpoch struct {
 type peer struct {
 	final, pruned  uint64    // as it claims; only hints of whom to ask
 	last           *qc.Share // its latest vote or timeout, unverified
+	gone           bool      // our link to it has broken
 	witnessed      bool      // it has told us what we signed
 	withholdsUntil time.Time
 	shunnedUntil   time.Time

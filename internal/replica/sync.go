@@ -15,7 +15,7 @@ const (
 
 // Connected says that a link to a peer has come up, and that earlier messages to it may be lost.
 func (r *Replica) Connected(now time.Time, peer int) {
-	r.now = now
+	r.now, r.peers[peer].gone = now, false
 	r.sendEarly(peer, r.status())
 	if r.halt != nil {
 		return
@@ -27,6 +27,9 @@ func (r *Replica) Connected(now time.Time, peer int) {
 	}
 	r.announce(peer, func(e *pooled) bool { return e.Origin == r.Self })
 }
+
+// Disconnected says that a link to a peer has broken.
+func (r *Replica) Disconnected(now time.Time, peer int) { r.now, r.peers[peer].gone = now, true }
 
 func (r *Replica) status() *message.Status {
 	state, commit := r.core.State(), r.applier.HighCommit()

@@ -244,3 +244,19 @@ func TestValidatorDoesNotStartFromADamagedDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestALeaderWhoseLinkHasBrokenIsNotWaitedFor(t *testing.T) {
+	for name, back := range map[string]bool{"still broken": false, "mended": true} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, 4, puppets(1))
+			for _, v := range c.running() {
+				if v.Disconnected(v.now(), 1); back {
+					v.connect(1)
+				}
+			}
+			c.write(0)
+			c.run(viewTimeout / 4)
+			c.want("it has committed", c.nodes[0].height() > 0, !back)
+		})
+	}
+}

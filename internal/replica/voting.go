@@ -161,9 +161,18 @@ func (r *Replica) countTimeout(share *qc.Share) {
 	}
 }
 
+// deadline is the timer's, or much sooner for a leader whose connection has broken and who has not proposed.
+func (r *Replica) deadline() time.Time {
+	started := r.timer.Started()
+	if !started.IsZero() && r.peers[r.leader()].gone && r.proposal() == nil && r.core.State().Voted < r.view {
+		return started.Add(r.timer.Timeout() / 8)
+	}
+	return r.timer.Deadline()
+}
+
 // timeOut gives up the view when its time is over, or when f+1 others have, one of whom is honest.
 func (r *Replica) timeOut() bool {
-	deadline := r.timer.Deadline()
+	deadline := r.deadline()
 	join := r.core.Timeouts() > r.Set.Faulty() && r.core.State().TimedOut < r.view
 	if !join && (deadline.IsZero() || !r.due(deadline)) {
 		return false

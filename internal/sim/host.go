@@ -110,6 +110,7 @@ func (h *host) crash() {
 			}
 		}
 	}
+	h.w.hangUp(h)
 	h.life++
 	h.process = process{}
 }

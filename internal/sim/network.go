@@ -54,6 +54,25 @@ func (w *world) connect(a, b *host) {
 	}
 }
 
+// hangUp tells a host's peers that their links to it have broken, as a killed process does and a dead machine does not.
+func (w *world) hangUp(gone *host) {
+	if w.oneIn(2) {
+		return
+	}
+	for _, h := range w.hosts {
+		if !w.net.open(gone, h) || !w.net.open(h, gone) {
+			continue
+		}
+		session, peer := h.session, h.epoch.numbers[gone.id]
+		h.call(w.around(2*w.latency), func() {
+			if h.replica.Epoch() == session && !gone.up() {
+				h.replica.Disconnected(h.clock(), peer)
+				h.touch()
+			}
+		})
+	}
+}
+
 func (w *world) sendAll(from *host, envelopes []replica.Envelope) {
 	for _, e := range envelopes {
 		w.send(from, e.To, e.Message)
