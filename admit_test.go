@@ -128,6 +128,7 @@ func TestAStrangerIsToldSo(t *testing.T) {
 func TestAnotherClustersFile(t *testing.T) {
 	t.Parallel()
 	net, other := start(t, 4, nil), chaintest.Real(4).File
+	other.Machine = net.Cluster.Machine
 	for i, v := range net.Cluster.Validators {
 		other.Validators[i].PeerAddress, other.Validators[i].ClientAddress = v.PeerAddress, v.ClientAddress
 	}

@@ -34,7 +34,7 @@ func (n *Node) runJobs() error {
 	for {
 		select {
 		case job := <-n.jobs:
-			if n.life.Err() != nil {
+			if n.ended() {
 				return nil // blocks may have been dropped since
 			}
 			answer, err := job()

@@ -113,7 +113,7 @@ func TestMembersChangeUnderLoadAndNoRequestIsLost(t *testing.T) {
 	epoch = net.change(1, func(next *chain.Cluster) { next.Validators, next.Limits.RequestOps = next.Validators[1:], 64 })
 	net.becomes(net.Nodes[0], epoch, client.RoleOutside)
 	net.becomes(joiner, epoch, client.RoleValidator)
-	failsWith(t, net.embedded(0), "has been removed")
+	_ = failsWith(t, net.embedded(0), "has been removed")
 	net.stop(0, 3) // the joiner and the new key are now needed
 	submit(t, remote, "last")
 	stop()
@@ -131,7 +131,7 @@ func TestAFollowerTakesRequestsAndDoesNotVote(t *testing.T) {
 			t.Parallel()
 			ctx, net := deadline(t), start(t, n, often)
 			submit(t, net.embedded(0), "before")
-			net.churn(0)
+			net.churn()
 			follower, following := net.newcomer("follower")
 			epoch := net.change(0, func(next *chain.Cluster) { next.Followers = append(next.Followers, following.Member) })
 			net.becomes(follower, epoch, client.RoleFollower)

@@ -47,7 +47,7 @@ func TestOneThatHasForgottenVotesOnlyOnceThatIsSafe(t *testing.T) {
 				net.restart(3)
 				eventually(t, "it says so", func() bool { return strings.Contains(net.status(3).Problem, "may have forgotten what it signed") })
 			}
-			failsWith(t, net.embedded(1), "")
+			_ = failsWith(t, net.embedded(1), "")
 			if s := net.status(3); s.Signing || s.Ready {
 				t.Fatalf("without a quorum of others it stands at %+v", s)
 			}
@@ -87,5 +87,5 @@ func TestALoneValidatorThatHasForgottenSaysWhatToDo(t *testing.T) {
 	net.stop(0)
 	remove(t, filepath.Join(net.folder(0), "data"))
 	net.restart(0)
-	failsWith(t, net.embedded(0), "hsnode recover")
+	_ = failsWith(t, net.embedded(0), "hsnode recover")
 }

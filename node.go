@@ -58,11 +58,13 @@ type Node struct {
 
 // unlessStopped keeps work that a stop has cut short from passing for its cause.
 func (n *Node) unlessStopped(err error) error {
-	if n.life.Err() != nil {
+	if n.ended() {
 		return nil
 	}
 	return err
 }
+
+func (n *Node) ended() bool { return n.life.Err() != nil }
 
 // stopped returns nil while the node runs, and then an error that gives the reason, if it had one.
 func (n *Node) stopped() error {

@@ -38,7 +38,7 @@ func TestSurvivorsEachRecoverTheSameClusterAndAllCarriesOver(t *testing.T) {
 	submit(t, net.embedded(0), "early")
 	old := must(dial(t, net).Receipt(ctx, "early", ""))(t)
 	net.becomes(net.Nodes[1], net.change(0, net.rekey(1)), client.RoleValidator)
-	net.churn(0)
+	net.churn()
 	submit(t, net.embedded(0), "late")
 	options := hotgraph.RecoverOptions{Keep: []string{"node1", "node0"}}
 	_, err := net.recover(0, options)
@@ -77,7 +77,7 @@ func TestSurvivorsEachRecoverTheSameClusterAndAllCarriesOver(t *testing.T) {
 	net.wantWhole(0, "early", len(diamond))
 	net.wantWhole(1, "late", len(diamond))
 	must(must(remote.Reissue(ctx, old))(t).VerifyFrom(second.Cluster))(t)
-	net.churn(0)
+	net.churn()
 	net.restart(0, 1)
 	net.wantWhole(1, "after", len(diamond))
 }

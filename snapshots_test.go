@@ -29,11 +29,11 @@ func heavy() []graph.Task {
 }
 
 // churn grows the log, and not the state, until every running validator keeps two more snapshots, and so has pruned all that came before.
-func (net *testNet) churn(through int) {
+func (net *testNet) churn() {
 	net.t.Helper()
-	ctx, c := deadline(net.t), net.embedded(through)
+	ctx, c := deadline(net.t), net.embedded(0)
 	for range 2 {
-		since := net.status(through).Height
+		since := net.status(0).Height
 		eventually(net.t, "all keep a newer snapshot", func() bool {
 			must(c.Submit(ctx, "churn", heavy()[:8]...))(net.t)
 			must(c.Cancel(ctx, "churn", ""))(net.t)
@@ -59,7 +59,7 @@ func TestAllRestartFromTheirSnapshots(t *testing.T) {
 	t.Parallel()
 	net := start(t, 4, often)
 	submit(t, net.embedded(0), "before")
-	net.churn(0)
+	net.churn()
 	submit(t, net.embedded(0), "after")
 	net.stop(1, 2, 3)
 	before := net.status(0)
@@ -78,7 +78,7 @@ func TestOneThatMissedThePrunedLogFetchesASnapshot(t *testing.T) {
 	submit(t, net.embedded(3), "early")
 	net.stop(3)
 	must(net.embedded(0).Submit(deadline(t), "heavy", heavy()...))(t)
-	net.churn(0)
+	net.churn()
 	net.restart(3)
 	net.logs(3, "caught up to a snapshot")
 	net.agreed()
@@ -100,7 +100,8 @@ func TestAWatchFromBeforeRetentionIsToldSo(t *testing.T) {
 		return errors.Is(err, graph.ErrNotFound)
 	})
 	var last error
-	for _, last = range c.Watch(ctx, "old", run.Cursor) {
+	for _, err := range c.Watch(ctx, "old", run.Cursor) {
+		last = err
 	}
 	if !errors.Is(last, graph.ErrCompacted) {
 		t.Errorf("the watch ended with %v", last)
@@ -111,7 +112,7 @@ func TestADamagedFileIsRefusedOrHarmlessAndPeersRepairIt(t *testing.T) {
 	t.Parallel()
 	net := start(t, 4, often)
 	submit(t, net.embedded(0), "kept")
-	net.churn(0)
+	net.churn()
 	net.agreed()
 	net.stop(0, 1, 2)
 	net.restart(3)
@@ -157,7 +158,7 @@ func TestClosingDuringSnapshotsAndTransfersEndsEveryCall(t *testing.T) {
 	net := start(t, 4, often)
 	net.stop(3)
 	must(net.embedded(0).Submit(deadline(t), "heavy", heavy()...))(t)
-	net.churn(0)
+	net.churn()
 	for round := range 8 {
 		net.restart(3, round%3)
 		var calls sync.WaitGroup
