@@ -39,7 +39,7 @@ var latency = suite{
 var workflows = suite{
 	readsWorkflows: true,
 	cases: []plan{
-		{Plan: trial.Plan{Case: "mixed", Callers: 64}, Workflows: allWorkflows},
+		{Plan: trial.Plan{Case: "mixed", Callers: bulkCallers}, Workflows: allWorkflows},
 		{Plan: trial.Plan{Case: "montage", Callers: 1}, Workflows: montageAlone},
 		bulkCase("bulk"), loneCase("lone"),
 	},
