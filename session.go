@@ -49,7 +49,7 @@ func (n *Node) enter(epoch *replica.Epoch) (err error) {
 	}
 	s.life, s.end = context.WithCancel(n.life)
 	n.current.Store(s)
-	n.log.Info("in a new epoch", "epoch", s.Set.Epoch, "role", s.role(), "validators", s.Set.Size(), "followers", s.Set.Followers)
+	n.log.Info("entered an epoch", "epoch", s.Set.Epoch, "role", s.role(), "validators", s.Set.Size(), "followers", s.Set.Followers)
 	n.tasks.Go(s.scout)
 	if s.mesh != nil {
 		s.serve()

@@ -79,6 +79,7 @@ func TestOneThatMissedThePrunedLogFetchesASnapshot(t *testing.T) {
 	net.stop(3)
 	must(net.embedded(0).Submit(deadline(t), "heavy", heavy()...))(t)
 	net.churn()
+	net.restart(0, 1, 2) // or what they have queued for it might be enough
 	net.restart(3)
 	net.logs(3, "caught up to a snapshot")
 	net.agreed()

@@ -164,7 +164,7 @@ func (r *Replica) countTimeout(share *qc.Share) {
 // deadline is the timer's, or much sooner for a leader whose connection has broken and who has not proposed.
 func (r *Replica) deadline() time.Time {
 	started := r.timer.Started()
-	if !started.IsZero() && r.peers[r.leader()].gone && r.proposal() == nil && r.core.State().Voted < r.view {
+	if !started.IsZero() && r.peers[r.leader()].gone && r.proposal() == nil && r.view > r.core.State().Voted {
 		return started.Add(r.timer.Timeout() / 8)
 	}
 	return r.timer.Deadline()
