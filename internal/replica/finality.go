@@ -58,7 +58,7 @@ func (r *Replica) hand(final Final) {
 func (r *Replica) noteFinal(b *chain.Block) {
 	r.leaders.Final(b)
 	for _, digest := range b.Batches {
-		r.pool.retire(digest)
+		r.pool.retire(digest, b.Time)
 	}
 }
 

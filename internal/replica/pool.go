@@ -13,8 +13,9 @@ const (
 	laneBatches = 1024
 	originBytes = 48 << 20
 	relayBytes  = 8 << 20
-	// retiredKept is at least how many final batches are known as such. Ordering an
-	// older one again is wasteful and no more: the ledger runs a request once.
+	// A final batch is known as such for retiredFor, or until retiredKept more are, in case a copy comes late.
+	// Ordering an older one again is wasteful and no more: the ledger runs a request once.
+	retiredFor  = time.Minute
 	retiredKept = 1 << 15
 )
 
@@ -26,9 +27,10 @@ type pool struct {
 	held  map[qc.Hash]*pooled
 	lanes []lane
 	// borrowed holds batches past any quota, for as long as an open block names them.
-	borrowed lane
-	turn     int                 // the lane that goes first in our next block, if it has a batch
-	retired  [2]map[qc.Hash]bool // the newer first
+	borrowed     lane
+	turn         int                 // the lane that goes first in our next block, if it has a batch
+	retired      [2]map[qc.Hash]bool // the newer first
+	retiredSince int64               // the block time at which the newer was begun
 }
 
 type lane struct {
@@ -88,13 +90,13 @@ func (p *pool) remove(entry *pooled) {
 	delete(p.held, entry.Digest)
 }
 
-// retire notes that a batch is final.
-func (p *pool) retire(digest qc.Hash) {
+// retire notes that a batch is final, in a block of the given time.
+func (p *pool) retire(digest qc.Hash, at int64) {
 	if entry := p.held[digest]; entry != nil {
 		p.remove(entry)
 	}
-	if len(p.retired[0]) >= retiredKept {
-		p.retired = [2]map[qc.Hash]bool{{}, p.retired[0]}
+	if len(p.retired[0]) >= retiredKept || at-p.retiredSince > int64(retiredFor) {
+		p.retired, p.retiredSince = [2]map[qc.Hash]bool{{}, p.retired[0]}, at
 	}
 	p.retired[0][digest] = true
 }
