@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hotgraph/hotgraph/client"
-	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -143,72 +141,4 @@ func (n *Node) status() *client.Status {
 		status.Problem = problem.Error()
 	}
 	return status
-}
-
-func culprit(s replica.Status, e *equivocation.Evidence) string {
-	return s.Epoch.Lineage.Epoch(e.A.Epoch).Validators[e.Culprit()].Name
-}
-
-func culprits(s replica.Status) []string {
-	var names []string
-	for _, e := range s.Evidence {
-		names = append(names, culprit(s, e))
-	}
-	if fork := forkOf(s); fork != nil {
-		names = append(names, s.Epoch.Cluster.Names(fork.DoubleSigners())...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func forkOf(s replica.Status) *equivocation.Fork {
-	if s.Halt == nil {
-		return nil
-	}
-	return s.Halt.Fork
-}
-
-// proofs counts what a dossier would hold. It never falls.
-func proofs(s replica.Status) int {
-	if forkOf(s) != nil {
-		return len(s.Evidence) + 1
-	}
-	return len(s.Evidence)
-}
-
-func (n *Node) dossier(s replica.Status) *equivocation.Dossier {
-	return equivocation.NewDossier(s.Epoch.Lineage, s.Evidence, forkOf(s))
-}
-
-// publish shows the replica's status to other goroutines, and logs what an operator should know.
-func (n *Node) publish(s replica.Status) {
-	was, _ := n.standing.get()
-	if s.Position == was.Position && proofs(s) == proofs(was) && s.Halt == was.Halt && slices.Equal(s.Holds, was.Holds) {
-		return
-	}
-	n.standing.set(s)
-	for _, e := range s.Evidence[len(was.Evidence):] {
-		n.log.Warn("a validator has signed twice: see hsnode evidence list", "culprit", culprit(s, e), "kind", e.A.Kind.String(), "view", e.A.View)
-	}
-	switch {
-	case s.Lost && !was.Lost:
-		n.log.Warn(n.forgetful(s).Error())
-	case was.Lost && !s.Lost && s.Epoch.Votes():
-		n.log.Info("it is safe to vote again", "view", s.View)
-	}
-	switch {
-	case s.Fetching && !was.Fetching:
-		n.log.Info("fetching a snapshot", "height", s.Final)
-	case was.Fetching && s.Snapshot != was.Snapshot:
-		n.log.Info("caught up to a snapshot", "height", s.Snapshot)
-	}
-	switch now := condition(s); now {
-	case condition(was):
-	case "":
-		n.log.Info("a commit has settled the hold")
-	case client.HoldAmbiguous:
-		n.log.Warn(alarm(s).Error())
-	default:
-		n.log.Error(alarm(s).Error())
-	}
 }

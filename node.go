@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"sync/atomic"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
-	"github.com/hotgraph/hotgraph/equivocation"
 	"github.com/hotgraph/hotgraph/internal/clock"
 	"github.com/hotgraph/hotgraph/internal/home"
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -93,28 +91,6 @@ func (n *Node) Client(key ed25519.PrivateKey) *client.Client {
 		s := n.session()
 		return s.Lineage, s.Set
 	})
-}
-
-// Evidence yields all that the validator holds against others, if anything, and
-// again each time that grows, until ctx ends or the node stops.
-func (n *Node) Evidence(ctx context.Context) iter.Seq[*equivocation.Dossier] {
-	return func(yield func(*equivocation.Dossier) bool) {
-		for told := 0; ; {
-			status, changed := n.standing.get()
-			if count := proofs(status); count > told {
-				if told = count; !yield(n.dossier(status)) {
-					return
-				}
-			}
-			select {
-			case <-changed:
-			case <-ctx.Done():
-				return
-			case <-n.life.Done():
-				return
-			}
-		}
-	}
 }
 
 // Done is closed once the node has stopped: by [Node.Close], or by itself when its disk fails.
