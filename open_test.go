@@ -87,6 +87,7 @@ func TestAnEditedClusterFile(t *testing.T) {
 func TestAFailedWriteStopsTheValidator(t *testing.T) {
 	t.Parallel()
 	ctx, net := deadline(t), start(t, 1, nil)
+	net.restart(0) // a first start writes, which could mend the pages
 	node, c := net.Nodes[0], net.embedded(0)
 	net.breakDisk(0)
 	_, err := c.Submit(ctx, "g", diamond...)

@@ -18,6 +18,8 @@ const (
 	batchBytes = 1 << 20
 	// eagerBatches is how many of our batches may be pending before requests wait to fill one.
 	eagerBatches = 12
+	// staleAfter is how long another's batch is held against blocks that stay empty.
+	staleAfter = 5 * time.Second
 )
 
 // Why a replica takes no request.
@@ -182,6 +184,24 @@ func (r *Replica) sweep() {
 	for _, entry := range slices.Clone(r.pool.borrowed.batches) {
 		if !keep[entry.Digest] {
 			r.drop(entry)
+		}
+	}
+}
+
+// dropStale forgets others' batches that have waited long while leaders had nothing to order. Those leaders may know
+// them to be final, which a restart makes us forget, and we would count them as work. An origin announces what is still pending.
+func (r *Replica) dropStale() {
+	r.dropPendingIf(func(e *pooled) bool { return e.Origin != r.Self && r.now.Sub(e.since) > staleAfter })
+}
+
+// dropPendingIf spares the batches that open blocks name.
+func (r *Replica) dropPendingIf(drop func(*pooled) bool) {
+	keep := named(r.tree.Open())
+	for i := range r.pool.lanes {
+		for _, entry := range slices.Clone(r.pool.lanes[i].batches) {
+			if drop(entry) && !keep[entry.Digest] {
+				r.drop(entry)
+			}
 		}
 	}
 }

@@ -323,3 +323,19 @@ func TestALeaderLeavesItsOwnLargeBatchesToOthersUnlessThereIsNothingElse(t *test
 		c.want("it is the other's", named[0] == theirs.Digest, others > 0)
 	}
 }
+
+func TestABatchThatLeadersLeaveOutOfEmptyBlocksIsForgottenInTime(t *testing.T) {
+	c, v := newSolo(t, 7)
+	c.say(1, c.batch(1), 0)
+	parent := c.genesis()
+	for _, step := range []struct {
+		wait time.Duration
+		held int
+	}{{time.Second, 1}, {aWhile, 0}} {
+		c.run(step.wait)
+		parent = c.block(parent, parent.View+1)
+		c.say(2, news(c.commit(parent)), 0)
+		c.say(2, blocks(parent), 0)
+		c.want("batches held", v.Footprint().Batches, step.held)
+	}
+}

@@ -45,6 +45,9 @@ func (r *Replica) finalise() bool {
 	}
 	r.fetcher.progress()
 	r.sweep()
+	if len(blocks[len(blocks)-1].Batches) == 0 {
+		r.dropStale()
+	}
 	return true
 }
 

@@ -201,15 +201,8 @@ func (r *Replica) reopen(blocks chain.Blocks) {
 
 // dropPending forgets the batches that no open block names, since any may be final in the blocks that were skipped.
 func (r *Replica) dropPending() {
-	requests, keep := r.withdraw(r.logged), named(r.tree.Open())
-	entries := slices.Clone(r.pool.borrowed.batches)
-	for i := range r.pool.lanes {
-		entries = append(entries, r.pool.lanes[i].batches...)
-	}
-	for _, entry := range entries {
-		if !keep[entry.Digest] {
-			r.drop(entry)
-		}
-	}
+	requests := r.withdraw(r.logged)
+	r.dropPendingIf(func(*pooled) bool { return true })
+	r.sweep()
 	r.retake(requests)
 }
