@@ -136,15 +136,22 @@ func (h *host) refuse(requests []qc.Hash) {
 	})
 }
 
-// answer asks for the receipts of the calls that a block has run.
+// answer asks for the receipts of the calls that a block has run. One that a block dated far back did not run is sent again.
 func (h *host) answer(record *chain.Record) {
-	for _, waiter := range h.waiters {
-		i := slices.IndexFunc(record.Outcomes, func(o chain.Outcome) bool { return o.Request == waiter.Digest && o.Status == chain.Ran })
-		if i >= 0 && waiter.record == nil {
+	h.waiters = slices.DeleteFunc(h.waiters, func(waiter *waiter) bool {
+		i := slices.IndexFunc(record.Outcomes, func(o chain.Outcome) bool { return o.Request == waiter.Digest })
+		switch {
+		case i < 0 || waiter.record != nil:
+		case record.Outcomes[i].Status == chain.Ran:
 			waiter.record, waiter.index = record, i
 			h.replica.WantReceipt(h.clock(), record.Block.Height)
+		case record.Outcomes[i].Status == chain.Untimely:
+			h.w.tracef(h, "did not run request %.4x, which is untimely", waiter.Digest[:])
+			h.w.after(h.w.latency, func() { h.w.try(waiter.call) })
+			return true
 		}
-	}
+		return false
+	})
 }
 
 func (h *host) issueReceipts(attested *qc.Certificate) {
