@@ -163,10 +163,10 @@ type delivery struct {
 
 type node struct {
 	*Mesh
-	got       chan delivery
-	connected chan int
-	logMu     sync.Mutex
-	log       bytes.Buffer
+	got                     chan delivery
+	connected, disconnected chan int
+	logMu                   sync.Mutex
+	log                     bytes.Buffer
 }
 
 func (n *node) logged(text string) int {
@@ -193,10 +193,11 @@ func (c *cluster) config(self int) Config {
 }
 
 func (c *cluster) prepare(self int, edits ...func(*Config)) *node {
-	n := &node{got: make(chan delivery, 1<<14), connected: make(chan int, 1<<14)}
+	n := &node{got: make(chan delivery, 1<<14), connected: make(chan int, 1<<14), disconnected: make(chan int, 1<<14)}
 	cfg := c.config(self)
 	cfg.Logger = hclog.New(&hclog.LoggerOptions{Output: &n.log, Mutex: &n.logMu})
 	cfg.Connected = func(peer int) { n.connected <- peer }
+	cfg.Disconnected = func(peer int) { n.disconnected <- peer }
 	cfg.Receive = func(from int, f Frame) error {
 		n.got <- delivery{from, f}
 		return nil

@@ -91,6 +91,9 @@ func TestRestartedPeerGetsNothingStale(t *testing.T) {
 	a, b := c.start(0), c.start(1)
 	await(t, a.connected)
 	b.Close()
+	if peer := await(t, a.disconnected); peer != 1 {
+		t.Fatalf("disconnected from %d", peer)
+	}
 	eventually(t, "peer unreachable", func() bool { return a.Reachable() == 0 && !a.peers[1].out[Bulk].queue.isUp() })
 	eventually(t, "sends refused", func() bool { return !a.Send(1, Bulk, Frame{1, []byte("stale")}) })
 	eventually(t, "backlog gone", func() bool { return a.Backlog(1) == 0 })
