@@ -56,17 +56,14 @@ func TestNodesShareARegistryAndLeaveIt(t *testing.T) {
 		"epoch": 1, "validators": 4, "quorum": 3, "validators_reached": 4, "peer_up node3": 1, "ready": 1, "voter": 1, "signing": 1,
 		"halted": 0, "holds": 0, "evidence": 0, "pending_batches": 0, "signing_state_lost": 0,
 	})
-	got := scrape(t, registry, "node0")
+	// The metrics come from several goroutines, and the disk learns of a kept snapshot a moment after the replica.
 	for _, name := range []string{"view", "final_height", "applied_height", "tip_height", "blocks_total", "apply_seconds"} {
-		if got[name] < height {
-			t.Errorf("%s is %v at height %v", name, got[name], height)
-		}
+		eventually(t, name+" reaches the height", func() bool { return scrape(t, registry, "node0")[name] >= height })
 	}
 	for _, name := range []string{"requests_total", "operations_total", "commit_seconds", "fsync_seconds", "snapshot_seconds", "snapshot_bytes"} {
-		if got[name] <= 0 {
-			t.Errorf("%s is %v", name, got[name])
-		}
+		eventually(t, name+" is above zero", func() bool { return scrape(t, registry, "node0")[name] > 0 })
 	}
+	got := scrape(t, registry, "node0")
 	if got["data_bytes"] <= got["snapshot_bytes"] || scrape(t, registry, "node1")["commit_seconds"] != 0 {
 		t.Errorf("got %v", got)
 	}
