@@ -219,3 +219,16 @@ func TestTheMachineChangesWithAnEpoch(t *testing.T) {
 	net.becomes(node, 2, client.RoleValidator)
 	net.wantWhole(0, "before", len(diamond))
 }
+
+func TestOneThatMissedTheChangeOfItsOwnAddressLearnsOfIt(t *testing.T) {
+	t.Parallel()
+	net, elsewhere := start(t, 4, nil), must(stdnet.Listen("tcp", "127.0.0.1:0"))(t)
+	defer elsewhere.Close()
+	net.stop(3)
+	epoch := net.change(0, func(next *chain.Cluster) { next.Validators[3].PeerAddress = elsewhere.Addr().String() })
+	for _, node := range net.Nodes[:3] {
+		net.becomes(node, epoch, client.RoleValidator)
+	}
+	net.restart(3) // it reaches them, and they send to where it is not yet
+	eventually(t, "it is in the new epoch", func() bool { return net.status(3).Epoch == epoch })
+}

@@ -33,7 +33,7 @@ const (
 type peer struct {
 	control, bulk chan struct{} // a token for each waiting message
 	fetches       chan replica.Query
-	sameEpoch     atomic.Bool // by its last status
+	sameEpoch     atomic.Bool // by its last status since our link came up
 	complainedAt  time.Time   // the loop's
 }
 
@@ -44,6 +44,7 @@ func (s *session) newMesh(listener net.Listener) (*transport.Mesh, error) {
 		MaxControl: controlBytes, MaxBulk: max(s.largestBatch(), (replica.MaxRangeBlocks+1)*blockBytes),
 		Receive: s.receive,
 		Connected: func(peer int) {
+			s.peers[peer].sameEpoch.Store(false) // a new epoch may be why the link broke
 			s.tell(func(r *replica.Replica, now time.Time) { r.Connected(now, peer) })
 		},
 		Disconnected: func(peer int) {

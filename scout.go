@@ -16,8 +16,8 @@ const (
 	scoutTimeout = 3 * time.Second
 )
 
-// scout asks the members that are out of reach, in turn, whether the epoch has closed. They may have new keys by now,
-// or no longer know ours, and then the mesh would never tell us. It is also how a joiner learns that it is admitted.
+// scout asks the members that we do not hear, in turn, whether the epoch has closed. They may have new keys by now, or know us
+// by another key or address, and then the mesh would never tell us. It is also how a joiner learns that it is admitted.
 func (s *session) scout() error {
 	for next, pause := max(s.Self, 0), firstScout; ; {
 		select {
@@ -27,7 +27,7 @@ func (s *session) scout() error {
 		}
 		asked := false
 		for i := 0; i < len(s.members) && !asked; i++ {
-			if next = (next + 1) % len(s.members); next != s.Self && !s.reaches(next) {
+			if next = (next + 1) % len(s.members); next != s.Self && !s.hears(next) {
 				s.askForHandovers(s.members[next])
 				asked = true
 			}
@@ -36,6 +36,11 @@ func (s *session) scout() error {
 			pause = firstScout
 		}
 	}
+}
+
+// hears reports whether a member is in reach, and has said since that it is in our epoch.
+func (s *session) hears(member int) bool {
+	return s.reaches(member) && s.peers[member].sameEpoch.Load()
 }
 
 func (s *session) askForHandovers(member chain.Validator) {
