@@ -7,6 +7,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/wire"
+	"github.com/hotgraph/hotgraph/qc"
 )
 
 // An epoch is the cluster file in force, and what is kept of earlier ones. It is immutable.
@@ -66,8 +67,7 @@ func (e *epoch) former(name string) (Removed, bool) {
 }
 
 func (e *epoch) quorum() int {
-	n := len(e.file.Validators)
-	return n - (n-1)/3
+	return qc.Quorum(len(e.file.Validators))
 }
 
 // founding reports whether the file's addresses and proofs are unknown.

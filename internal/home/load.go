@@ -108,8 +108,7 @@ type Validator struct {
 	// Cluster need not list any of its keys: it may be admitted in a later epoch.
 	Cluster *chain.Cluster
 	// Keys are oldest first. There is at least one.
-	Keys      []*qc.SecretKey
-	StorePath string
+	Keys []*qc.SecretKey
 }
 
 // Load reads a validator's folder.
@@ -137,5 +136,5 @@ func Load(dir string) (*Validator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Validator{Settings: settings, Dir: dir, Cluster: cluster, Keys: keys, StorePath: filepath.Join(dir, "data", "state.db")}, nil
+	return &Validator{Settings: settings, Dir: dir, Cluster: cluster, Keys: keys}, nil
 }

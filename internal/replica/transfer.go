@@ -148,7 +148,7 @@ func (r *Replica) onChunk(from int, m *message.Chunk) error {
 		return nil
 	}
 	return r.verify(from, func() error {
-		if snapshot.Sum(m.Data) != t.manifest.Chunks[m.Index] {
+		if t.manifest.Check(m.Index, m.Data) != nil {
 			return fmt.Errorf("chunk %d of the snapshot of height %d is not the one that was attested", m.Index, t.Height)
 		}
 		r.fx.Chunks = append(r.fx.Chunks, Chunk{t.manifest, m.Index, m.Data})

@@ -30,10 +30,10 @@ type cutter struct {
 }
 
 func (c *cutter) Write(p []byte) (int, error) {
-	for todo := p; len(todo) > 0; {
-		n := min(len(todo), ChunkBytes-len(c.rest))
-		chunk := todo[:n]
-		if todo = todo[n:]; n < ChunkBytes {
+	for unread := p; len(unread) > 0; {
+		n := min(len(unread), ChunkBytes-len(c.rest))
+		chunk := unread[:n]
+		if unread = unread[n:]; n < ChunkBytes {
 			if c.rest = append(c.rest, chunk...); len(c.rest) < ChunkBytes {
 				break
 			}

@@ -92,7 +92,7 @@ r.save(DropBatch(batch.Digest))
 	{"requests dropped at an epoch's end", []patch{before(epoch, "r.retake(requests)", "requests = nil")}},
 	{"an epoch closed before its last block is stored", []patch{unless("internal/replica/finality.go", "mayClose(final)")}},
 	{"a closed epoch's blocks unverified", []patch{unless("internal/replica/backfill.go", "b.Hash != hash")}},
-	{"a chunk unverified", []patch{unless(transfer, "snapshot.Sum(m.Data) != t.manifest.Chunks[m.Index]")}},
+	{"a chunk unverified", []patch{unless(transfer, "t.manifest.Check(m.Index, m.Data) != nil")}},
 	{"a manifest unverified", []patch{unless(transfer, "m.Digest() != t.Digest")}},
 	{"a snapshot believed from one validator", []patch{always(snapshots, "s.tally.Count(share.Statement) > r.Set.Faulty()")}},
 	{"pruning without attestation", []patch{always(snapshots, "snapshot.Certificate != nil")}},
