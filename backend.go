@@ -83,7 +83,8 @@ func (b backend) admit(request *chain.Request) error {
 	if !bytes.Equal(request.Signer[:], b.agent) {
 		return fmt.Errorf("%w: the request is not signed by the connection's key", client.ErrRejected)
 	}
-	limits := n.session().Cluster.Limits
+	s := n.session()
+	limits := s.Cluster.Limits
 	switch left := n.clock.Until(time.Unix(0, request.Expires)); {
 	case left < 0 && left > -time.Duration(limits.Drift):
 		// A client that waits out an outage sends a request to its last moment, and a rejection would end its work.
@@ -95,7 +96,7 @@ func (b backend) admit(request *chain.Request) error {
 	if b.sound != nil && b.sound.Load() {
 		return nil // the replica checks its size
 	}
-	if err := request.Verify(n.session().Set.Cluster, limits); err != nil {
+	if err := request.Verify(s.Set.Cluster, limits, &s.signers); err != nil {
 		return fmt.Errorf("%w: %w", client.ErrRejected, err)
 	}
 	if b.sound != nil {

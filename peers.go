@@ -104,7 +104,7 @@ func (s *session) receive(from int, frame transport.Frame) error {
 	if status, ok := m.(*message.Status); ok {
 		p.sameEpoch.Store(status.Epoch == s.Set.Epoch)
 	}
-	if err := message.Check(s.Set, s.Cluster.Limits, from, m); err != nil {
+	if err := message.Check(s.Set, s.Cluster.Limits, &s.signers, from, m); err != nil {
 		if !p.sameEpoch.Load() {
 			return nil // it may be right in its own epoch
 		}

@@ -23,6 +23,7 @@ type session struct {
 	key     *qc.SecretKey
 	mesh    *transport.Mesh // nil unless we are a member
 	peers   []peer
+	signers chain.KeyCache
 
 	life context.Context
 	end  context.CancelFunc

@@ -168,7 +168,7 @@ func (d *dataPath) receive(p *party, body []byte) error {
 }
 
 func (d *dataPath) admit(p *party, batch *chain.Request) error {
-	if err := batch.Verify(floorCluster, d.limits); err != nil {
+	if err := batch.Verify(floorCluster, d.limits, nil); err != nil {
 		return err
 	}
 	p.verified <- batch // it has room for all that can be in flight

@@ -91,8 +91,8 @@ func (b *Batch) Bytes() []byte { return b.encoded }
 // Size returns the length of Bytes.
 func (b *Batch) Size() int { return len(b.encoded) }
 
-// Verify checks that the batch fits a block, and every signature in it.
-func (b *Batch) Verify(set *qc.Set, limits Limits) error {
+// Verify checks that the batch fits a block, and every signature in it. keys may be nil.
+func (b *Batch) Verify(set *qc.Set, limits Limits, keys *KeyCache) error {
 	if err := limits.CheckBlock(b); err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (b *Batch) Verify(set *qc.Set, limits Limits) error {
 			return fmt.Errorf("in a batch of validator %d: %w", b.Origin, err)
 		}
 	}
-	if !b.allSigned(set.Cluster) {
+	if !b.allSigned(set.Cluster, keys) {
 		return fmt.Errorf("in a batch of validator %d: a request %w: it is damaged, or was signed for another cluster", b.Origin, qc.ErrInvalid)
 	}
 	return nil

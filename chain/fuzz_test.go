@@ -41,10 +41,10 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 		fuzztest.BoundAllocation(t, data, func() {
-			if r, err := chain.ParseRequest(data); err == nil && r.Verify(model.Set.Cluster, model.File.Limits) == nil && r.Digest != request.Digest {
+			if r, err := chain.ParseRequest(data); err == nil && r.Verify(model.Set.Cluster, model.File.Limits, nil) == nil && r.Digest != request.Digest {
 				t.Fatal("an altered request verifies")
 			}
-			if b, err := chain.ParseBatch(data); err == nil && b.Verify(model.Set, model.File.Limits) == nil && b.Digest != batch.Digest {
+			if b, err := chain.ParseBatch(data); err == nil && b.Verify(model.Set, model.File.Limits, nil) == nil && b.Digest != batch.Digest {
 				t.Fatal("an altered batch verifies")
 			}
 		})

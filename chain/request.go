@@ -36,7 +36,7 @@ func NewRequest(cluster qc.Hash, key ed25519.PrivateKey, id [16]byte, expires in
 	b = appendList(wire.AppendUint(b, uint64(expires)), ops)
 	r := &Request{ID: id, Expires: expires, Ops: ops, Digest: sha256.Sum256(b)}
 	copy(r.Signer[:], key.Public().(ed25519.PublicKey))
-	b = append(b, ed25519.Sign(key, r.message(cluster))...)
+	b = append(b, r.sign(cluster, key)...)
 	r.encoded = b
 	return r
 }
@@ -65,12 +65,12 @@ func ParseRequest(data []byte) (*Request, error) {
 func (r *Request) Bytes() []byte { return r.encoded }
 
 // Verify checks the request's size and signature. Whether its signer is
-// registered, and whether it is timely, is for the ledger to say.
-func (r *Request) Verify(cluster qc.Hash, limits Limits) error {
+// registered, and whether it is timely, is for the ledger to say. keys may be nil.
+func (r *Request) Verify(cluster qc.Hash, limits Limits, keys *KeyCache) error {
 	if err := limits.CheckRequest(len(r.encoded), len(r.Ops)); err != nil {
 		return err
 	}
-	if !r.signed(cluster) {
+	if !r.signed(cluster, keys) {
 		return fmt.Errorf("request %w: it is damaged, or was signed for another cluster", qc.ErrInvalid)
 	}
 	return nil

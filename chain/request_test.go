@@ -17,11 +17,11 @@ import (
 func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
 	limits, request := chain.DefaultLimits(), model.Request("admin", 1, 300, "op", "")
 	batch := model.Batch(1, request)
-	if got := must(chain.ParseBatch(batch.Bytes())); !reflect.DeepEqual(got, batch) || got.Verify(model.Set, limits) != nil {
+	if got := must(chain.ParseBatch(batch.Bytes())); !reflect.DeepEqual(got, batch) || got.Verify(model.Set, limits, nil) != nil {
 		t.Fatalf("%+v became %+v", batch, got)
 	}
 	eachFlip(request.Bytes(), func(bit int, data []byte) {
-		if r, err := chain.ParseRequest(data); err == nil && r.Verify(model.Set.Cluster, limits) == nil {
+		if r, err := chain.ParseRequest(data); err == nil && r.Verify(model.Set.Cluster, limits, nil) == nil {
 			t.Errorf("bit %d of a request is not signed", bit)
 		}
 	})
@@ -30,7 +30,7 @@ func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
 		if err != nil {
 			return
 		}
-		if b.Verify(model.Set, limits) == nil || b.Digest == batch.Digest && bit/8 < len(data)-64 {
+		if b.Verify(model.Set, limits, nil) == nil || b.Digest == batch.Digest && bit/8 < len(data)-64 {
 			t.Errorf("bit %d of a batch is not signed, or not in its digest", bit)
 		}
 	})
@@ -40,28 +40,28 @@ func TestRequestsAndBatchesAreBoundToTheClusterButNotTheEpoch(t *testing.T) {
 	limits, batch := chain.DefaultLimits(), model.Batch(0, model.Request("admin", 1, 1, "op"))
 	later, foreign := *model.Set, *model.Set
 	later.Epoch, later.Digest = 2, qc.Hash{2}
-	if err := batch.Verify(&later, limits); err != nil {
+	if err := batch.Verify(&later, limits, nil); err != nil {
 		t.Error(err)
 	}
 	foreign.Cluster[0]++
-	wantError(t, batch.Verify(&foreign, limits), "bad signature")
+	wantError(t, batch.Verify(&foreign, limits, nil), "bad signature")
 	rewrapped := chain.NewBatch(foreign.Cluster, model.Keys[0], 0, 0, batch.Requests)
-	wantError(t, rewrapped.Verify(&foreign, limits), "another cluster")
+	wantError(t, rewrapped.Verify(&foreign, limits, nil), "another cluster")
 }
 
 func TestLimitsAreExactAndNamed(t *testing.T) {
 	request := model.Request("admin", 1, 1, "a", "b")
 	batch := model.Batch(0, request, request)
 	exact := chain.Limits{RequestBytes: len(request.Bytes()), RequestOps: 4, BlockBytes: batch.Size(), BlockOps: 4}
-	if err := batch.Verify(model.Set, exact); err != nil {
+	if err := batch.Verify(model.Set, exact, nil); err != nil {
 		t.Fatal(err)
 	}
 	for i, want := range []string{"request of 120 bytes", "a batch has 4 operations, and the cluster allows 3", "block of 311 bytes", "block of 4 operations"} {
 		l := exact
 		*[]*int{&l.RequestBytes, &l.RequestOps, &l.BlockBytes, &l.BlockOps}[i]--
-		wantError(t, batch.Verify(model.Set, l), want)
+		wantError(t, batch.Verify(model.Set, l, nil), want)
 	}
-	wantError(t, request.Verify(model.Set.Cluster, chain.Limits{RequestBytes: exact.RequestBytes, RequestOps: 1}),
+	wantError(t, request.Verify(model.Set.Cluster, chain.Limits{RequestBytes: exact.RequestBytes, RequestOps: 1}, nil),
 		"request of 2 operations is over the cluster's limit of 1")
 	if err := exact.CheckBlock(batch, batch); !errors.Is(err, chain.ErrLimit) {
 		t.Errorf("two full batches in a block: %v", err)

@@ -12,19 +12,31 @@ import (
 // checking many together accepts exactly what checking each does. So a crafted signature cannot split validators.
 var requestRule = &ed25519.Options{Verify: ed25519.VerifyOptionsZIP_215}
 
-func (r *Request) signed(cluster qc.Hash) bool {
+// sign gives the standard library's bytes, also in constant time, but sooner.
+func (r *Request) sign(cluster qc.Hash, key []byte) []byte {
+	return ed25519.Sign(key, r.message(cluster))
+}
+
+func (r *Request) signed(cluster qc.Hash, keys *KeyCache) bool {
+	if key := keys.expanded(r.Signer); key != nil {
+		return ed25519.VerifyExpandedWithOptions(key, r.message(cluster), trailingSignature(r.encoded), requestRule)
+	}
 	return ed25519.VerifyWithOptions(r.Signer[:], r.message(cluster), trailingSignature(r.encoded), requestRule)
 }
 
 // allSigned checks all of a batch's requests together, at about half the cost of each.
-func (b *Batch) allSigned(cluster qc.Hash) bool {
+func (b *Batch) allSigned(cluster qc.Hash, keys *KeyCache) bool {
 	if len(b.Requests) <= 1 {
-		return len(b.Requests) == 0 || b.Requests[0].signed(cluster)
+		return len(b.Requests) == 0 || b.Requests[0].signed(cluster, keys)
 	}
-	all := ed25519.NewBatchVerifierWithCapacity(len(b.Requests))
-	all.ForceNoPublicKeyExpansion()
+	all := keys.verifier(len(b.Requests))
+	defer keys.release(all)
 	for _, r := range b.Requests {
-		all.AddWithOptions(r.Signer[:], r.message(cluster), trailingSignature(r.encoded), requestRule)
+		if key := keys.expanded(r.Signer); key != nil {
+			all.AddExpandedWithOptions(key, r.message(cluster), trailingSignature(r.encoded), requestRule)
+		} else {
+			all.ForceNoPublicKeyExpansion().AddWithOptions(r.Signer[:], r.message(cluster), trailingSignature(r.encoded), requestRule)
+		}
 	}
 	// The weights come from a hash of every key, message and signature, so bad ones cannot be chosen to cancel.
 	weights := sha3.NewSHAKE128()

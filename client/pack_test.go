@@ -81,7 +81,7 @@ func TestPacksStayWithinTheLimitInBytes(t *testing.T) {
 			}
 		})
 		for _, request := range b.requests() {
-			if err := request.Verify(b.File.ID, b.File.Limits); err != nil {
+			if err := request.Verify(b.File.ID, b.File.Limits, nil); err != nil {
 				t.Error(err)
 			}
 		}

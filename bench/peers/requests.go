@@ -34,7 +34,9 @@ func (r *requests) request(caller, turn int) []byte {
 	request := make([]byte, 0, numberBytes+len(r.commands)+ed25519.SignatureSize)
 	request = append(binary.BigEndian.AppendUint64(request, uint64(r.Number(caller, turn))), r.commands...)
 	if r.Signed {
-		request = append(request, ed25519.Sign(r.keys[caller], request)...)
+		// CometBFT's signer is the one that hotgraph's clients use, and faster than the standard one.
+		signature, _ := cometkeys.PrivKey(r.keys[caller]).Sign(request) // it never fails
+		request = append(request, signature...)
 	}
 	return request
 }

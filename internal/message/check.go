@@ -11,11 +11,11 @@ import (
 )
 
 // Check refuses a message from validator from that is incomplete, or has a bad
-// Ed25519 signature. It makes no pairing check: only the replica knows which are needed.
-func Check(set *qc.Set, limits chain.Limits, from int, m Message) error {
+// Ed25519 signature. It makes no pairing check: only the replica knows which are needed. keys may be nil.
+func Check(set *qc.Set, limits chain.Limits, keys *chain.KeyCache, from int, m Message) error {
 	switch m := m.(type) {
 	case *chain.Batch:
-		return m.Verify(set, limits)
+		return m.Verify(set, limits, keys)
 	case *consensus.Proposal:
 		if m.Block == nil || m.Signature == nil || m.QC == nil {
 			return errors.New("a proposal lacks its block, signature or QC")

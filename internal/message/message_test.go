@@ -55,7 +55,7 @@ func samples() []Message {
 	}
 }
 
-func check(m Message) error { return Check(cluster.Set, cluster.File.Limits, sender, m) }
+func check(m Message) error { return Check(cluster.Set, cluster.File.Limits, nil, sender, m) }
 
 func TestEveryKindRoundTrips(t *testing.T) {
 	if len(samples()) != len(kinds)-1 {
@@ -139,7 +139,7 @@ func TestCheckMakesNoPairingCheck(t *testing.T) {
 	set, counting := *cluster.Set, &qctest.Counting{Verifier: cluster.Set.Verifier}
 	set.Verifier = counting
 	for _, m := range samples() {
-		if err := Check(&set, cluster.File.Limits, sender, m); err != nil || counting.Checks() > 0 {
+		if err := Check(&set, cluster.File.Limits, nil, sender, m); err != nil || counting.Checks() > 0 {
 			t.Fatalf("%T: %d checks, %v", m, counting.Checks(), err)
 		}
 	}

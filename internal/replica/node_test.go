@@ -134,7 +134,7 @@ func (v *node) receive(from int, sent message.Message) error {
 	if err != nil {
 		return err
 	}
-	if err := message.Check(v.Set, v.Limits, from, m); err != nil {
+	if err := message.Check(v.Set, v.Limits, nil, from, m); err != nil {
 		return err
 	}
 	defer v.flush()

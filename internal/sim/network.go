@@ -152,13 +152,13 @@ func (w *world) admit(e *epoch, sender *host, m message.Message) (message.Messag
 		if err != nil {
 			return nil, err
 		}
-		return decoded, message.Check(e.set, e.file.Limits, from, decoded)
+		return decoded, message.Check(e.set, e.file.Limits, nil, from, decoded)
 	}
 	if batch, ok := m.(*chain.Batch); ok {
 		// Its requests were verified when they were signed, and doing so again would take most of the run.
 		bare := *batch
 		bare.Requests = nil
-		return m, message.Check(e.set, e.file.Limits, from, &bare)
+		return m, message.Check(e.set, e.file.Limits, nil, from, &bare)
 	}
-	return m, message.Check(e.set, e.file.Limits, from, m)
+	return m, message.Check(e.set, e.file.Limits, nil, from, m)
 }

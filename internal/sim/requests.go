@@ -45,7 +45,7 @@ func sign(serial int, ops ...[]byte) *chain.Request {
 		tagged[i] = binary.BigEndian.AppendUint64(slices.Clip(op), binary.BigEndian.Uint64(sum[:])+uint64(i))
 	}
 	request := chain.NewRequest(clusterID, agentKey, [16]byte(sum[:]), expiry, tagged)
-	if err := request.Verify(clusterID, chain.DefaultLimits()); err != nil {
+	if err := request.Verify(clusterID, chain.DefaultLimits(), nil); err != nil {
 		panic(err)
 	}
 	presigned.Store(sum, request)
