@@ -88,7 +88,7 @@ func (m *Machine) checkToken(agent *chain.Agent, g *graph, i uint32, token uint6
 	if g.tasks[i].status == cancelled {
 		return &refusal{cause: taskCancelled}
 	}
-	if g.runs == nil || token == 0 || token != g.runs[i].token {
+	if g.work == nil || token == 0 || token != g.runs[i].token {
 		return &refusal{cause: staleToken, got: int64(token)}
 	}
 	switch h := &m.holders.list[g.runs[i].holder]; {

@@ -79,15 +79,11 @@ func (m *Machine) claim(call chain.Call, q *request) ([]byte, *refusal) {
 
 // appendClaim describes the task's next attempt, without beginning it.
 func (g *graph) appendClaim(b []byte, i uint32, token uint64) []byte {
-	attempt := 1
-	if g.runs != nil {
-		attempt += int(g.runs[i].attempt)
-	}
 	b = wire.AppendBytes(wire.AppendBytes(b, g.name), g.id(i))
-	b = wire.AppendInt(wire.AppendUint(b, token), attempt)
+	b = wire.AppendInt(wire.AppendUint(b, token), int(g.attempt(i))+1)
 	policy := g.policy(i)
 	b = wire.AppendUint(wire.AppendUint(b, uint64(policy.lease)), uint64(policy.timeout))
-	return wire.AppendBytes(wire.AppendBytes(b, g.input(i)), g.checkpoints[i])
+	return wire.AppendBytes(wire.AppendBytes(b, g.input(i)), g.checkpoint(i))
 }
 
 func (m *Machine) begin(g *graph, i, holder uint32, last bool) {

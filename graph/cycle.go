@@ -13,7 +13,7 @@ func (p *plan) findCycle() *refusal {
 	waiting := make([]uint32, len(p.tasks))
 	peeled := make([]uint32, 0, len(p.tasks))
 	for i := range p.tasks {
-		if waiting[i] = p.tasks[i].waiting; waiting[i] == 0 {
+		if waiting[i] = p.tasks[i].ahead; waiting[i] == 0 {
 			peeled = append(peeled, uint32(i))
 		}
 	}
@@ -138,7 +138,7 @@ func (g *graph) awaited(i uint32) iter.Seq[uint32] {
 			// It got this far, so all its parents have succeeded for good.
 		default:
 			for parent := range g.parents(i).all {
-				if t.spawnedBy(parent) {
+				if g.spawnedBy(i, parent) {
 					parent = i
 				}
 				if !yield(parent) {
@@ -152,7 +152,7 @@ func (g *graph) awaited(i uint32) iter.Seq[uint32] {
 // awaiting is the inverse of awaited.
 func (g *graph) awaiting(i uint32) iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
-		if spawner := g.tasks[i].spawner; spawner != 0 && !yield(spawner-1) {
+		if spawner := g.spawner(i); spawner != 0 && !yield(spawner-1) {
 			return
 		}
 		for _, children := range g.children(i) {

@@ -1,17 +1,43 @@
 package graph
 
 import (
+	"bytes"
 	"cmp"
-	"hash/maphash"
 	"slices"
+	"sync"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 )
 
-// appendBody writes the layout that readPlan describes, and has readPlan judge it.
+// An encoder holds the memory that writing and judging a body takes, for the next body to use.
+type encoder struct {
+	tables
+	policyOf []uint32
+	planner  planner
+	draft    draft
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// maxPooledTasks bounds what one large graph leaves allocated.
+const maxPooledTasks = 1 << 16
+
+// appendBody writes the layout that [planner.read] describes, and has that judge it.
 // Parents are resolved here, once, so that no validator hashes an edge. In a growth,
 // those that are not among the tasks are left for the graph to supply.
 func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
+	e := encoders.Get().(*encoder)
+	op, no := e.appendBody(head, s, growth)
+	if len(s.Tasks) <= maxPooledTasks {
+		e.routes.reset()
+		e.policies.reset()
+		e.draft = draft{plan: plan{tasks: e.draft.tasks, ids: e.draft.ids}} // lets go of op
+		encoders.Put(e)
+	}
+	return op, no
+}
+
+func (e *encoder) appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 	tasks := s.Tasks
 	const numbers = 8 // a guess at what a task's lengths and indexes take
 	var size, edges int64
@@ -22,13 +48,13 @@ func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 	if no := cmp.Or(tasksField.check(int64(len(tasks))), sizeField.check(size)); no != nil {
 		return nil, no
 	}
-	var tables tables
-	policyOf := make([]uint32, len(tasks))
+	e.policyOf = zeroed(e.policyOf, len(tasks))
+	policyOf := e.policyOf
 	for i := range tasks {
 		var no *refusal
 		if i > 0 && sameSettings(&tasks[i], &tasks[i-1]) {
 			policyOf[i] = policyOf[i-1]
-		} else if policyOf[i], no = tables.add(&tasks[i]); no != nil {
+		} else if policyOf[i], no = e.add(&tasks[i]); no != nil {
 			return nil, cmp.Or(idField.checkText([]byte(tasks[i].ID)), no.at([]byte(tasks[i].ID)))
 		}
 	}
@@ -40,11 +66,9 @@ func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 		}
 	}
 
-	op := slices.Grow(head, len(tables.routes)+len(tables.policies)+numbers*(len(tasks)+1)+int(size+parentSize*edges))
+	op := slices.Grow(head, len(e.routes.entries)+len(e.policies.entries)+numbers*(len(tasks)+1)+int(size+parentSize*edges))
 	op = sharing{workers: sorted(s.Workers), readers: sorted(s.Readers)}.appendTo(op)
-	op = append(wire.AppendInt(op, len(tables.routeIndex)), tables.routes...)
-	op = append(wire.AppendInt(op, len(tables.policyIndex)), tables.policies...)
-	op = wire.AppendInt(op, len(tasks))
+	op = wire.AppendInt(e.policies.appendTo(e.routes.appendTo(op)), len(tasks))
 	var parents []uint32
 	var outside []string
 	var unknown *refusal
@@ -74,8 +98,7 @@ func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 		return nil, no
 	}
 	op = appendStrings(op, outside)
-	_, no := readPlan(op[len(head):], maphash.MakeSeed())
-	return op, cmp.Or(no, unknown)
+	return op, cmp.Or(e.planner.read(&e.draft, op[len(head):]), unknown)
 }
 
 // sorted returns the distinct entries of list, ascending.
@@ -93,8 +116,8 @@ func sameSettings(a, b *Task) bool {
 
 // tables collects a graph's distinct routes and policies, encoded.
 type tables struct {
-	routes, policies        []byte
-	routeIndex, policyIndex map[string]uint32
+	routes, policies table
+	entry            []byte // the latest one
 }
 
 // add returns the index of t's policy. It reads each new entry back, because here
@@ -104,34 +127,50 @@ func (ts *tables) add(t *Task) (uint32, *refusal) {
 	if when < 0 {
 		return 0, &refusal{cause: unknownTrigger, names: excerpt([]byte(t.When))}
 	}
-	if ts.routeIndex == nil {
-		ts.routeIndex, ts.policyIndex = map[string]uint32{}, map[string]uint32{}
-	}
-	encoded := (&route{
+	ts.entry = (&route{
 		queue: cmp.Or(t.Queue, DefaultQueue), needs: sorted(t.Needs), priority: t.Priority,
 		sharing: sharing{workers: sorted(t.Workers), readers: sorted(t.Readers)},
-	}).encode()
-	if _, no := readRoute(wire.NewReader(encoded)); no != nil {
+	}).appendTo(ts.entry[:0])
+	if _, no := readRoute(wire.NewReader(ts.entry)); no != nil {
 		return 0, no
 	}
-	routeAt := intern(ts.routeIndex, &ts.routes, encoded)
+	routeAt := ts.routes.intern(ts.entry)
 
 	// A policy could not hold a route or a number of attempts that is over its limit.
-	encoded = appendUints(encoded[:0], uint64(routeAt), uint64(when), uint64(cmp.Or(t.Lease, DefaultLease)), uint64(t.Timeout),
+	ts.entry = appendUints(ts.entry[:0], uint64(routeAt), uint64(when), uint64(cmp.Or(t.Lease, DefaultLease)), uint64(t.Timeout),
 		uint64(cmp.Or(t.Backoff, DefaultBackoff)), uint64(t.Delay), uint64(cmp.Or(t.Attempts, DefaultAttempts)))
-	if _, no := readPolicy(wire.NewReader(encoded), len(ts.routeIndex)); no != nil {
+	if _, no := readPolicy(wire.NewReader(ts.entry), ts.routes.count); no != nil {
 		return 0, no
 	}
-	return intern(ts.policyIndex, &ts.policies, encoded), nil
+	return ts.policies.intern(ts.entry), nil
 }
 
-// intern returns entry's position in table, to which it adds a new one.
-func intern(index map[string]uint32, table *[]byte, entry []byte) uint32 {
-	i, ok := index[string(entry)]
+// A table is a list of distinct entries.
+type table struct {
+	entries []byte // end to end
+	count   int
+	index   map[string]uint32 // nil while there is at most one
+}
+
+// intern returns entry's position in the table, to which it adds a new one.
+func (t *table) intern(entry []byte) uint32 {
+	if t.count == 1 {
+		if bytes.Equal(entry, t.entries) {
+			return 0
+		}
+		t.index = map[string]uint32{string(t.entries): 0}
+	}
+	i, ok := t.index[string(entry)]
 	if !ok {
-		i = uint32(len(index))
-		index[string(entry)] = i
-		*table = append(*table, entry...)
+		i = uint32(t.count)
+		t.entries, t.count = append(t.entries, entry...), t.count+1
+		if t.index != nil {
+			t.index[string(entry)] = i
+		}
 	}
 	return i
 }
+
+func (t *table) appendTo(b []byte) []byte { return append(wire.AppendInt(b, t.count), t.entries...) }
+
+func (t *table) reset() { *t = table{entries: t.entries[:0]} }

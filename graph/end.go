@@ -84,8 +84,10 @@ func (m *Machine) deleteNow(g *graph, name string) ([]byte, *refusal) {
 // delete forgets a graph that has ended, and so has no timers or lanes.
 func (m *Machine) delete(g *graph) {
 	m.preserve(g)
-	for i := range g.runs {
-		m.holders.replace(&g.runs[i].holder, 0)
+	if g.work != nil {
+		for i := range g.runs {
+			m.holders.replace(&g.runs[i].holder, 0)
+		}
 	}
 	m.unfile(g)
 	g.org.remove(g.share)

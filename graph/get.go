@@ -10,7 +10,7 @@ const maxParentsSeen = 256
 
 // appendSummary writes what readSummary reads.
 func (g *graph) appendSummary(b []byte, failed []uint32) []byte {
-	b = append(g.mark(len(g.events)).appendTo(b), byte(g.state))
+	b = append(g.mark(g.events.len()).appendTo(b), byte(g.state))
 	b = wire.AppendInt(wire.AppendUint(b, g.revision), g.edgeCount)
 	for _, n := range g.counts {
 		b = wire.AppendUint(b, uint64(n))
@@ -26,7 +26,7 @@ func (g *graph) appendSummary(b []byte, failed []uint32) []byte {
 func (m *Machine) taskInfo(agent *chain.Agent, g *graph, i uint32) []byte {
 	t, policy, route := &g.tasks[i], g.policy(i), g.route(i)
 	var r run
-	if g.runs != nil {
+	if g.work != nil {
 		r = g.runs[i]
 	}
 	var holder string
@@ -41,14 +41,14 @@ func (m *Machine) taskInfo(agent *chain.Agent, g *graph, i uint32) []byte {
 		remaining = uint64(m.timers.slots[r.timer].due.at - m.now)
 	}
 	var spawner []byte
-	if t.spawner != 0 && g.showsTask(agent, t.spawner-1) {
-		spawner = g.id(t.spawner - 1)
+	if by := g.spawner(i); by != 0 && g.showsTask(agent, by-1) {
+		spawner = g.id(by - 1)
 	}
 	var spawned uint32
-	if f := g.families[i]; f != nil && g.showsAll(agent) {
+	if f := g.family(i); f != nil && g.showsAll(agent) {
 		spawned = f.end - f.first
 	}
-	output := g.reasons[i]
+	output := g.reason(i)
 	if t.status == succeeded {
 		output = g.result(i)
 	}
@@ -65,7 +65,7 @@ func (m *Machine) taskInfo(agent *chain.Agent, g *graph, i uint32) []byte {
 	listed := g.obstacles(agent, i)
 	total := len(listed)
 	if t.status == blocked && g.showsAll(agent) {
-		total = int(t.waiting)
+		total = int(t.ahead)
 	}
 	b = wire.AppendInt(wire.AppendInt(b, total), len(listed))
 	for _, parent := range listed {
@@ -77,8 +77,8 @@ func (m *Machine) taskInfo(agent *chain.Agent, g *graph, i uint32) []byte {
 // obstacles lists a few of the parents that a blocked task waits for, or the one that had a task skipped.
 func (g *graph) obstacles(agent *chain.Agent, i uint32) (listed []uint32) {
 	t := &g.tasks[i]
-	if t.status == skipped && g.showsTask(agent, t.prev) {
-		return []uint32{t.prev}
+	if t.status == skipped && g.showsTask(agent, t.ahead) {
+		return []uint32{t.ahead}
 	}
 	if t.status != blocked {
 		return nil

@@ -1,29 +1,25 @@
 package graph
 
-import "slices"
-
-// A graph is a plan under way.
+// A graph is a plan under way. Its pointers come first, since the collector scans no further than the last.
 type graph struct {
 	plan
+	*work  // nil until the first claim or delay
 	org    *org
 	name   string  // "ORG/NAME"
-	serial uint64  // tells it from every other graph, also of its name
 	lanes  []*lane // one for each route that has had a ready task; nil once the graph has ended
-	runs   []run   // one for each task; nil until the first claim or delay
+	sealed *digest // of the parts in which it was last submitted
+	census []tally // of each censusSize tasks
+	// The first entries of lanes and census, which are all that most graphs need.
+	inlineLanes  [1]*lane
+	events       eventLog
+	inlineCensus [1]tally
 
 	state     status
+	cancelled bool // as a whole
 	counts    [len(states)]uint32
-	census    [][len(states)]uint16 // the counts of each censusSize tasks
-	failed    []uint32              // the first maxListed
-	cancelled bool                  // as a whole
+	serial    uint64 // tells it from every other graph, also of its name
 	revision  uint64
-	rerunFrom uint64  // the revision at which it was last run again
-	sealed    *digest // of the parts in which it was last submitted
-	events    []event
-
-	results              arena
-	reasons, checkpoints notes
-	families             map[uint32]*family // by spawner
+	rerunFrom uint64 // the revision at which it was last run again
 
 	share    share  // of its organisation's
 	endedAt  int64  // the block's time, once it has ended
@@ -31,40 +27,24 @@ type graph struct {
 	captured uint64 // the latest capture that needs nothing more of it
 }
 
-// A family is what one task spawned.
-type family struct {
-	first, end uint32 // the tasks' indexes
-	open       uint32 // how many have no outcome
-	spoilt     bool   // one's outcome is failed
-}
+// A tally counts tasks by status.
+type tally [len(states)]uint16
 
-// foundFamily records that a task has spawned n others, from first on.
-func (g *graph) foundFamily(spawner, first, n uint32) *family {
-	if g.families == nil {
-		g.families = map[uint32]*family{}
-	}
-	f := &family{first: first, end: first + n, open: n}
-	g.families[spawner] = f
-	return f
-}
-
-// count takes a member's outcome, and reports whether that was the last.
-func (f *family) count(success bool) bool {
-	f.spoilt = f.spoilt || !success
-	f.open--
-	return f.open == 0
+func (m *Machine) newGraph(o *org, name string, serial uint64, p *plan) *graph {
+	g := &graph{plan: *p, org: o, name: name, serial: serial, captured: m.captures}
+	g.census = g.inlineCensus[:]
+	return g
 }
 
 func (m *Machine) start(o *org, name string, p *plan) *graph {
 	m.serial++
-	g := &graph{
-		plan: *p, org: o, name: name, serial: m.serial, lanes: make([]*lane, len(p.routes)), state: running, revision: 1,
-		events: make([]event, 0, len(p.tasks)), captured: m.captures,
-	}
+	g := m.newGraph(o, name, m.serial, p)
+	g.state, g.revision = running, 1
+	g.makeLanes()
 	g.enrol(0)
 	m.file(g)
 	for i := range g.tasks {
-		if g.tasks[i].waiting == 0 {
+		if g.tasks[i].ahead == 0 {
 			m.release(g, uint32(i))
 		}
 	}
@@ -74,31 +54,12 @@ func (m *Machine) start(o *org, name string, p *plan) *graph {
 // enrol counts the tasks from first on, which are new and so blocked.
 func (g *graph) enrol(first int) {
 	g.counts[blocked] += uint32(len(g.tasks) - first)
-	g.census = append(g.census, make([][len(states)]uint16, (len(g.tasks)+censusSize-1)/censusSize-len(g.census))...)
+	g.census = append(g.census, make([]tally, (len(g.tasks)+censusSize-1)/censusSize-len(g.census))...)
 	for first < len(g.tasks) {
 		n := min(len(g.tasks)-first, censusSize-first%censusSize)
 		g.census[first/censusSize][blocked] += uint16(n)
 		first += n
 	}
-}
-
-// run returns a task's run for writing.
-func (g *graph) run(i uint32) *run {
-	if g.runs == nil {
-		g.runs = make([]run, len(g.tasks))
-		g.events = slices.Grow(g.events, max(0, usualEvents(len(g.tasks))-len(g.events)))
-	}
-	return &g.runs[i]
-}
-
-// usualEvents counts on each task being ready, running and done, once each.
-func usualEvents(tasks int) int { return 3*tasks + 1 }
-
-func (g *graph) attempt(i uint32) uint16 {
-	if g.runs == nil {
-		return 0
-	}
-	return g.runs[i].attempt
 }
 
 // move alone changes a task's status. It keeps a task in its lane exactly while it
@@ -163,17 +124,17 @@ func (m *Machine) finish(g *graph, i uint32, end status) {
 func (m *Machine) propagate(g *graph) {
 	for next := 0; next < len(m.ended); next++ {
 		i := m.ended[next]
-		t, success := &g.tasks[i], g.giveOutcome(i)
+		success := g.giveOutcome(i)
 		for _, children := range g.children(i) {
 			for _, child := range children {
 				if c := &g.tasks[child]; c.status == blocked {
-					c.waiting--
-					m.follow(g, child, g.policy(child).when.decide(success, c.waiting == 0), i)
+					c.ahead--
+					m.follow(g, child, g.policy(child).when.decide(success, c.ahead == 0), i)
 				}
 			}
 		}
-		if t.spawner != 0 && g.families[t.spawner-1].count(success) {
-			m.ended = append(m.ended, t.spawner-1)
+		if spawner := g.spawner(i); spawner != 0 && g.families[spawner-1].count(success) {
+			m.ended = append(m.ended, spawner-1)
 		}
 	}
 	m.ended = m.ended[:0]
@@ -182,7 +143,7 @@ func (m *Machine) propagate(g *graph) {
 
 // giveOutcome is for a task that has ended, as have all that it spawned.
 func (g *graph) giveOutcome(i uint32) (success bool) {
-	t, f := &g.tasks[i], g.families[i]
+	t, f := &g.tasks[i], g.family(i)
 	success = t.status == succeeded && (f == nil || !f.spoilt)
 	if t.outcome = failed; success {
 		t.outcome = succeeded
@@ -197,7 +158,7 @@ func (m *Machine) follow(g *graph, i uint32, decision status, parent uint32) {
 		m.release(g, i)
 	case decision == skipped:
 		m.move(g, i, skipped)
-		t.prev, m.ended = parent, append(m.ended, i)
+		t.ahead, m.ended = parent, append(m.ended, i)
 	case t.wide:
 		for parents := g.parents(i); g.outcomeFor(i, parents.at(t.next)) != blocked; {
 			t.next++
@@ -209,16 +170,16 @@ func (m *Machine) follow(g *graph, i uint32, decision status, parent uint32) {
 // an outcome already. The caller propagates once it has admitted all.
 func (m *Machine) admit(g *graph, i uint32) {
 	t, parents := &g.tasks[i], g.parents(i)
-	t.waiting, t.next = parents.len(), 0
+	t.ahead, t.next = parents.len(), 0
 	decision, cause := blocked, i
-	if t.waiting == 0 {
+	if t.ahead == 0 {
 		decision = ready
 	}
 	for k := uint32(0); k < parents.len() && decision == blocked; k++ {
 		cause = parents.at(k)
 		if outcome := g.outcomeFor(i, cause); outcome != blocked {
-			t.waiting--
-			decision = g.policy(i).when.decide(outcome == succeeded, t.waiting == 0)
+			t.ahead--
+			decision = g.policy(i).when.decide(outcome == succeeded, t.ahead == 0)
 		}
 	}
 	m.follow(g, i, decision, cause)
@@ -226,7 +187,7 @@ func (m *Machine) admit(g *graph, i uint32) {
 
 // outcomeFor returns a parent's outcome as the task sees it. To those it spawned, a task has simply succeeded.
 func (g *graph) outcomeFor(i, parent uint32) status {
-	if g.tasks[i].spawnedBy(parent) {
+	if g.spawnedBy(i, parent) {
 		return succeeded
 	}
 	return g.tasks[parent].outcome

@@ -10,7 +10,8 @@ import (
 
 // growth holds what a plan gained after its submission.
 type growth struct {
-	tasks    arena               // each one's id, input and parents
+	tasks    arena               // each one as in a body, from its id on
+	origins  []origin            // one for each of them
 	children map[uint32][]uint32 // the new children of old and new tasks
 	routes   map[string]uint16   // all the plan's, by their encoding
 	policies map[policy]uint32   // all the plan's
@@ -19,14 +20,20 @@ type growth struct {
 	firstRoutes, firstPolicies int
 }
 
-// An addition is a plan whose outside parents have been found in a graph.
+// An origin says where a task that was added lies, and which task spawned it.
+type origin struct {
+	chunk   uint32
+	spawner uint32 // plus one, or zero
+}
+
+// An addition is a draft whose outside parents have been found in a graph.
 type addition struct {
-	plan
+	draft
 	found []uint32
 }
 
 func (m *Machine) add(call chain.Call, g *graph, q *request) ([]byte, *refusal) {
-	before := len(g.events)
+	before := g.events.len()
 	a, no := m.readAddition(g, q.body)
 	if no == nil && g.holds(&a.plan, a.found, len(g.tasks)) {
 		return m.revised(g, before, 0), nil
@@ -77,30 +84,30 @@ func (g *graph) checkRevision(want uint64) *refusal {
 }
 
 func (m *Machine) readAddition(g *graph, body []byte) (*addition, *refusal) {
-	p, no := readPlan(body, m.seed)
-	if no != nil {
+	a := new(addition)
+	if no := m.planner.read(&a.draft, body); no != nil {
 		return nil, no
 	}
-	if !p.sharesAlike(sharing{}) {
+	if !a.sharesAlike(sharing{}) {
 		return nil, &refusal{cause: malformed}
 	}
-	a := &addition{plan: p, found: make([]uint32, len(p.outside))}
-	for k, id := range p.outside {
+	a.found = make([]uint32, len(a.outside))
+	for k, id := range a.outside {
 		var ok bool
 		if a.found[k], ok = g.find(id); !ok {
-			return nil, p.unknownParent(k)
+			return nil, a.unknownParent(k)
 		}
 	}
 	return a, nil
 }
 
 // unknownParent names an outside parent, and the first task that has it.
-func (p *plan) unknownParent(k int) *refusal {
-	id := p.outside[k]
-	for j := range uint32(len(p.tasks)) {
-		for parent := range p.parents(j).all {
-			if int(parent) == len(p.tasks)+k {
-				return (&refusal{cause: unknownParent, names: []string{string(id[:min(len(id), MaxName)])}}).at(p.id(j))
+func (d *draft) unknownParent(k int) *refusal {
+	id := d.outside[k]
+	for j := range uint32(len(d.tasks)) {
+		for parent := range d.parents(j).all {
+			if int(parent) == len(d.tasks)+k {
+				return (&refusal{cause: unknownParent, names: []string{string(id[:min(len(id), MaxName)])}}).at(d.id(j))
 			}
 		}
 	}
@@ -129,11 +136,12 @@ func (g *graph) checkAddition(call chain.Call, a *addition, result int) (cost in
 		g.org.afford(call, cost+int64(result)+int64(len(a.tasks)+1)*eventCost))
 }
 
-// prepareGrowth builds indexes, which no result shows.
+// prepareGrowth gives the plan settings of its own and builds indexes, none of which a result shows.
 func (p *plan) prepareGrowth() {
 	if p.growth != nil {
 		return
 	}
+	p.settings = p.fork()
 	p.growth = &growth{
 		children: map[uint32][]uint32{}, routes: map[string]uint16{}, policies: map[policy]uint32{},
 		firstRoutes: len(p.routes), firstPolicies: len(p.policies),
@@ -146,12 +154,12 @@ func (p *plan) prepareGrowth() {
 	}
 }
 
-// extend puts a checked addition into the graph. The spawner is as in a record.
+// extend puts a checked addition into the graph. The spawner is as in an origin.
 func (m *Machine) extend(g *graph, a *addition, cost int64, spawner uint32) {
 	first := len(g.tasks)
 	size := g.merge(a, spawner)
-	g.lanes = append(g.lanes, make([]*lane, len(g.routes)-len(g.lanes))...)
-	if g.runs != nil {
+	g.makeLanes()
+	if g.work != nil {
 		g.runs = append(g.runs, make([]run, len(a.tasks))...)
 	}
 	g.enrol(first)
@@ -182,23 +190,25 @@ func (p *plan) merge(a *addition, spawner uint32) (size int) {
 	for j := range uint32(len(a.tasks)) {
 		id, input := a.id(j), a.input(j)
 		parents = a.parents(j).mapped(parents[:0], index)
-		b = appendParents(append(append(b[:0], id...), input...), parents)
-		p.appendTask(b, record{idLen: uint8(len(id)), inputLen: uint32(len(input)), policy: policyOf[a.tasks[j].policy], spawner: spawner})
-		size += len(b) + entrySize + taskSize
+		t := record{idLen: uint8(len(id)), policy: policyOf[a.tasks[j].policy]}
+		head := wire.AppendBytes(wire.AppendUint(append(b[:0], id...), uint64(t.policy)), input)
+		b = appendParents(head, parents)
+		p.appendTask(b, t, spawner)
+		size += len(id) + len(input) + len(b) - len(head) + entrySize + taskSize
 	}
 	return size
 }
 
-// appendTask adds a task whose id, input and parents are in b. It reports false if the id is taken.
-func (p *plan) appendTask(b []byte, t record) bool {
+// appendTask adds a task that b holds from its id on. It reports false if the id is taken.
+func (p *plan) appendTask(b []byte, t record, spawner uint32) bool {
 	i, at := uint32(len(p.tasks)), p.growth.tasks.add(b)
-	t.chunk, t.id, t.input = uint16(at.chunk+1), at.offset, at.offset+uint32(t.idLen)
-	p.tasks = append(p.tasks, t)
+	t.id = at.offset
+	p.tasks, p.growth.origins = append(p.tasks, t), append(p.growth.origins, origin{at.chunk, spawner})
 	parents := p.parents(i)
 	p.tasks[i].wide = parents.len() > maxParentsSeen
 	p.edgeCount += int(parents.len())
 	for parent := range parents.all {
-		if !t.spawnedBy(parent) {
+		if !p.spawnedBy(i, parent) {
 			p.growth.children[parent] = append(p.growth.children[parent], i)
 		}
 	}
@@ -212,7 +222,7 @@ func (p *plan) appendTables(b []byte, routes, policies int) []byte {
 	}
 	b = wire.AppendInt(b, len(p.routes)-routes)
 	for k := routes; k < len(p.routes); k++ {
-		b = append(b, p.routes[k].encode()...)
+		b = p.routes[k].appendTo(b)
 	}
 	b = wire.AppendInt(b, len(p.policies)-policies)
 	for _, policy := range p.policies[policies:] {

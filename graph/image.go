@@ -13,7 +13,7 @@ type image struct {
 	plan   plan // of whose records only the fields that never change may be read
 	name   string
 	serial uint64
-	events []event
+	events eventLog
 
 	state                []byte // the head, then the tasks so far
 	taken                uint32 // how many those are
@@ -36,10 +36,10 @@ const (
 func newImage(g *graph) *image {
 	im := &image{plan: g.plan, name: g.name, serial: g.serial, events: g.events}
 	if g.growth != nil {
-		im.plan.growth = new(*g.growth)
+		im.plan.settings, im.plan.growth = g.fork(), new(*g.growth)
 		im.plan.growth.tasks = slices.Clone(g.growth.tasks) // whose last chunk grows
 	}
-	if len(g.results) > 0 {
+	if g.work != nil && len(g.results) > 0 {
 		im.results = make([][]byte, 0, g.counts[succeeded])
 	}
 	// Room for the usual run and timer, so that a large graph's state is not moved as it grows.
@@ -48,12 +48,12 @@ func newImage(g *graph) *image {
 	timed := g.counts[running] + g.counts[backingOff] + g.counts[delayed]
 	b := make([]byte, 0, head+perTask*len(g.tasks)+int(perRun*begun+timerSize*timed))
 	b = appendUints(b, g.revision, g.rerunFrom, uint64(g.endedAt), uint64(g.share.used), uint64(g.share.size))
-	b = wire.AppendBool(wire.AppendBool(wire.AppendBool(b, g.cancelled), g.runs != nil), g.sealed != nil)
+	b = wire.AppendBool(wire.AppendBool(wire.AppendBool(b, g.cancelled), g.work != nil), g.sealed != nil)
 	if g.sealed != nil {
 		b = append(b, g.sealed[:]...)
 	}
-	b = wire.AppendInt(b, len(g.failed))
-	for _, i := range g.failed {
+	b = wire.AppendInt(b, len(g.failures()))
+	for _, i := range g.failures() {
 		b = wire.AppendUint(b, uint64(i))
 	}
 	im.state = b
@@ -73,10 +73,10 @@ func (im *image) extend(g *graph, tasks int, ts *timers, now time.Duration) bool
 		if result := g.result(i); len(result) > 0 {
 			im.results = append(im.results, result)
 		}
-		if text := g.reasons[i]; text != nil {
+		if text := g.reason(i); text != nil {
 			im.reasons = append(im.reasons, taskNote{i, text})
 		}
-		if text := g.checkpoints[i]; text != nil {
+		if text := g.checkpoint(i); text != nil {
 			im.checkpoints = append(im.checkpoints, taskNote{i, text})
 		}
 	}
@@ -86,14 +86,14 @@ func (im *image) extend(g *graph, tasks int, ts *timers, now time.Duration) bool
 // appendState writes what [restorer.task] reads. It leaves out the fields that mean nothing in the task's status.
 func (g *graph) appendState(b []byte, i uint32, ts *timers, now time.Duration) []byte {
 	t, r := &g.tasks[i], &run{}
-	if g.runs != nil {
+	if g.work != nil {
 		r = &g.runs[i]
 	}
 	first := byte(t.status) | byte(r.failure)<<failureShift
 	if t.status == running && r.last {
 		first |= 1 << lastShift
 	}
-	if b = append(b, first); g.runs != nil {
+	if b = append(b, first); g.work != nil {
 		b = wire.AppendUint(b, uint64(r.attempt))
 	}
 	if r.attempt > 0 {
@@ -107,7 +107,7 @@ func (g *graph) appendState(b []byte, i uint32, ts *timers, now time.Duration) [
 		}
 		b = wire.AppendUint(b, uint64(step))
 	case skipped:
-		b = wire.AppendUint(b, uint64(t.prev))
+		b = wire.AppendUint(b, uint64(t.ahead))
 	case succeeded:
 		b = wire.AppendUint(b, uint64(r.result.size))
 	case running:
@@ -143,8 +143,9 @@ func (im *image) write(out *output) {
 			out.bytes(n.text)
 		}
 	}
-	out.uints(uint64(len(im.events)))
-	for _, e := range im.events {
+	out.uints(uint64(im.events.len()))
+	for k := range im.events.len() {
+		e := im.events.at(k)
 		out.uints(uint64(e.task+1), uint64(e.attempt)*uint64(len(states))+uint64(e.status)) // the graph's own become zero
 	}
 }
@@ -157,10 +158,10 @@ func (p *plan) writeGrowth(out *output) {
 	out.uints(uint64(p.growth.size))
 	out.bytes(p.appendTables(nil, p.growth.firstRoutes, p.growth.firstPolicies))
 	for i := uint32(p.submitted); i < uint32(len(p.tasks)); i++ {
-		t, parents := &p.tasks[i], p.parents(i)
-		out.uints(uint64(t.policy), uint64(t.spawner), uint64(t.idLen), uint64(t.inputLen))
+		t, input, parents := &p.tasks[i], p.input(i), p.parents(i)
+		out.uints(uint64(t.policy), uint64(p.spawner(i)), uint64(t.idLen), uint64(len(input)))
 		out.raw(p.id(i))
-		out.raw(p.input(i))
+		out.raw(input)
 		out.uints(uint64(parents.len()))
 		out.raw(parents)
 	}

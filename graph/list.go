@@ -95,7 +95,7 @@ func (g *graph) listParents(call chain.Call, i uint32, q *request, passedOver *i
 			if full || *passedOver > maxPassedOver {
 				return p.end(joinNumbers(k, uint64(at)+1)), nil
 			}
-			if g.tasks[i].spawnedBy(root) {
+			if g.spawnedBy(i, root) {
 				break // it does not wait for its own family
 			}
 		}
@@ -105,11 +105,11 @@ func (g *graph) listParents(call chain.Call, i uint32, q *request, passedOver *i
 
 // nextInFamily walks depth first through all that root spawned, directly or not.
 func (g *graph) nextInFamily(at, root uint32, climbed *int) (next uint32, ok bool) {
-	if f := g.families[at]; f != nil {
+	if f := g.family(at); f != nil {
 		return f.first, true
 	}
-	for at != root && g.tasks[at].spawner != 0 {
-		spawner := g.tasks[at].spawner - 1
+	for at != root && g.spawner(at) != 0 {
+		spawner := g.spawner(at) - 1
 		if at+1 < g.families[spawner].end {
 			return at + 1, true
 		}
@@ -117,11 +117,4 @@ func (g *graph) nextInFamily(at, root uint32, climbed *int) (next uint32, ok boo
 		*climbed++
 	}
 	return 0, false
-}
-
-func (g *graph) result(i uint32) []byte {
-	if g.runs == nil {
-		return nil
-	}
-	return g.results.get(g.runs[i].result)
 }

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"container/list"
-	"hash/maphash"
 	"strings"
 	"sync"
 	"time"
@@ -26,7 +25,6 @@ type Machine struct {
 	serial  uint64 // the last one given to a graph
 	token   uint64 // the last one issued
 	turn    uint64 // the last one given to a lane
-	seed    maphash.Seed
 	recent  *graph // the last one written to, since reports come in runs
 
 	// writing keeps writes apart from a snapshot's look at a graph. Reads need no lock.
@@ -35,6 +33,7 @@ type Machine struct {
 	captures uint64   // how many there have been
 
 	// Buffers that only writes use.
+	planner planner
 	ended   []uint32
 	sources sources
 	claims  []byte
@@ -57,7 +56,6 @@ func New() *Machine {
 		uploads: uploads{byKey: map[uploadKey]*list.Element{}},
 		efforts: efforts{},
 		scans:   efforts{},
-		seed:    maphash.MakeSeed(),
 	}
 }
 
@@ -156,7 +154,7 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 	switch {
 	case roles[q.kind] == chain.Submitter && !owns(call.Agent, name):
 	case q.kind == opSubmit:
-		return m.submit(call, name, q.body, false)
+		return m.submit(call, g, name, q.body, false)
 	case q.kind == opStage || q.kind == opSeal:
 		return m.upload(call, name, q)
 	case q.kind == opWatch:
@@ -175,7 +173,7 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 		return m.applyToTask(call, g, q)
 	case !g.showsAll(call.Agent):
 	case q.kind == opGetGraph:
-		return g.appendSummary([]byte{kindSummary}, g.failed), nil
+		return g.appendSummary([]byte{kindSummary}, g.failures()), nil
 	case q.kind == opOutline:
 		return g.outline(call, q)
 	default:

@@ -71,7 +71,7 @@ func (g *graph) outline(call chain.Call, q *request) ([]byte, *refusal) {
 			id = nil
 		}
 		to := min(from+parentsPerEntry, uint64(parents.len()))
-		b := wire.AppendUint(append(wire.AppendBytes(p.b, id), byte(t.status)), uint64(t.spawner))
+		b := wire.AppendUint(append(wire.AppendBytes(p.b, id), byte(t.status)), uint64(g.spawner(uint32(at))))
 		if !p.take(append(wire.AppendUint(b, to-from), parents[from*parentSize:to*parentSize]...)) {
 			return p.end(joinNumbers(serial, at, from)), nil
 		}

@@ -3,7 +3,6 @@ package graph
 import (
 	"bytes"
 	"encoding/binary"
-	"hash/maphash"
 	"slices"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
@@ -13,189 +12,76 @@ import (
 // parents stay where they are in body.
 type plan struct {
 	body []byte
+	*settings
+	tasks []record
+	ids   idIndex
+	// edges holds the submitted tasks' children among themselves, task after task, behind
+	// where each task's start and where the last one's end. It is nil if there are none.
+	edges     []uint32
+	growth    *growth // nil until tasks are added
+	submitted int     // how many of the tasks are in body
+	edgeCount int     // of all tasks
+}
+
+// settings are a plan's tables. Plans that have not grown may share them.
+type settings struct {
 	sharing
-	routes    []route
-	policies  []policy
-	tasks     []record
-	submitted int // how many of the tasks are in body
-	ids       idIndex
-	edges     []uint32 // those tasks' children among themselves, task after task
-	edgeCount int      // of all tasks
-	outside   [][]byte // the ids of the parents that a growth expects in its graph
-	growth    *growth  // nil until tasks are added
+	routes   []route
+	policies []policy
 }
 
 // A record is what a task costs before it runs. It holds no pointer, so the
 // collector never scans a graph's tasks.
 type record struct {
-	id, input uint32 // offsets in its chunk; the parents follow the input
-	inputLen  uint32
-	policy    uint32
-	children  uint32 // offset in edges
-	waiting   uint32 // while blocked, the parents that have no outcome
-	// While ready, its neighbours in its lane. While blocked and wide, next is how many
-	// of its first parents have an outcome. Once skipped, prev is the parent that decided it.
-	prev, next uint32
-	spawner    uint32 // plus one, or zero
-	chunk      uint16 // of the growth's arena plus one, or zero for body
-	idLen      uint8
-	status     status
+	id     uint32 // offset in its chunk, where the rest of the task follows as in a body
+	policy uint32
+	// ahead is what stands in its way. While blocked, that is how many parents have no outcome;
+	// while ready, the task before it in its lane; once skipped, the parent that decided it.
+	ahead uint32
+	// While ready, next is the task after it in its lane. While blocked and wide, it is
+	// how many of its first parents have an outcome.
+	next   uint32
+	idLen  uint8
+	status status
 	// outcome is what its children see: blocked until it and all that it spawned
 	// have ended, then succeeded if they all did, else failed.
 	outcome status
 	wide    bool // it has more parents than a get looks at
 }
 
-func (t *record) spawnedBy(i uint32) bool { return t.spawner == i+1 }
-
-// readPlan checks and indexes these lists, each behind its length:
-//
-//	workers, readers: organisations in ascending order
-//	routes:   queue, needs in ascending order, priority, workers, readers
-//	policies: index of a route, trigger, lease, timeout, backoff, delay, attempts
-//	tasks:    id, index of a policy, input, indexes of parents in ascending order
-//	outside:  ids, whose indexes follow those of the tasks
-//
-// The plan shares body's memory.
-func readPlan(body []byte, seed maphash.Seed) (p plan, no *refusal) {
-	if no := sizeField.check(int64(len(body))); no != nil {
-		return p, no
+// spawner returns the task that spawned this one plus one, or zero.
+func (p *plan) spawner(i uint32) uint32 {
+	if int(i) < p.submitted {
+		return 0
 	}
-	p.body = body
-	r := wire.NewReader(body)
-	if no = p.readTables(r); no == nil {
-		no = p.readTasks(r, seed)
-	}
-	// After a failed read the fields are zero, and whatever was said of them is beside the point.
-	if r.Err() != nil || no == nil && r.Done() != nil {
-		no = &refusal{cause: malformed}
-	}
-	return p, no
+	return p.growth.origins[int(i)-p.submitted].spawner
 }
 
-func (p *plan) readTables(r *wire.Reader) (no *refusal) {
-	if p.sharing, no = readSharing(r); no != nil {
-		return no
+func (p *plan) spawnedBy(i, parent uint32) bool { return p.spawner(i) == parent+1 }
+
+// encoded returns the bytes from a task's id on.
+func (p *plan) encoded(i uint32) []byte {
+	chunk := p.body
+	if int(i) >= p.submitted {
+		chunk = p.growth.tasks[p.growth.origins[int(i)-p.submitted].chunk]
 	}
-	n := r.Count(MaxGraph, minRouteSize)
-	if no := routesField.check(int64(n)); no != nil {
-		return no
-	}
-	p.routes = make([]route, n)
-	for i := range p.routes {
-		if p.routes[i], no = readRoute(r); no != nil {
-			return no
-		}
-	}
-	p.policies = make([]policy, r.Count(MaxTasks, minPolicySize))
-	for i := range p.policies {
-		if p.policies[i], no = readPolicy(r, len(p.routes)); no != nil {
-			return no
-		}
-	}
-	return nil
+	return chunk[p.tasks[i].id:]
 }
 
-func (p *plan) readTasks(r *wire.Reader, seed maphash.Seed) *refusal {
-	const minTaskSize = 4
-	n := r.Count(MaxGraph, minTaskSize)
-	if no := tasksField.check(int64(n)); no != nil {
-		return no
-	}
-	p.tasks, p.submitted, p.ids = make([]record, n), n, newIDIndex(n, seed)
-	inner, highest, inOrder := 0, 0, true
-	for i := range p.tasks {
-		t := &p.tasks[i]
-		if no := p.readTask(r, uint32(i)); no != nil {
-			return no
-		}
-		count := r.Count(MaxTasks, parentSize)
-		if count == 0 {
-			continue
-		}
-		last := -1
-		for parent := range parentList(r.Take(count * parentSize)).all {
-			if int(parent) <= last {
-				return &refusal{cause: malformed}
-			}
-			if last = int(parent); last < n {
-				p.tasks[parent].children++
-				t.waiting++
-				inOrder = inOrder && last < i
-			}
-		}
-		t.wide = count > maxParentsSeen
-		p.edgeCount, inner, highest = p.edgeCount+count, inner+int(t.waiting), max(highest, last)
-	}
-	p.outside = make([][]byte, r.Count(MaxTasks, 2))
-	for i := range p.outside {
-		p.outside[i] = r.Bytes()
-	}
-	if highest >= n+len(p.outside) {
-		return &refusal{cause: malformed}
-	}
-	if inner == 0 || r.Err() != nil {
-		return nil
-	}
-	p.linkChildren(inner)
-	if inOrder {
-		return nil // parents that all come before their children cannot form a cycle
-	}
-	return p.findCycle()
-}
-
-// readTask reads a task up to its parents.
-func (p *plan) readTask(r *wire.Reader, i uint32) *refusal {
-	t, id := &p.tasks[i], r.Bytes()
-	if no := idField.checkText(id); no != nil {
-		return no
-	}
-	t.id, t.idLen = uint32(len(p.body)-r.Len()-len(id)), uint8(len(id))
-	if !p.addID(id, i) {
-		return (&refusal{cause: duplicateTask}).at(id)
-	}
-	policy, input := r.Uint(), r.Bytes()
-	if policy >= uint64(len(p.policies)) {
-		return &refusal{cause: malformed}
-	}
-	if no := inputField.check(int64(len(input))); no != nil {
-		return no.at(id)
-	}
-	t.policy, t.input, t.inputLen = uint32(policy), uint32(len(p.body)-r.Len()-len(input)), uint32(len(input))
-	return nil
-}
-
-// linkChildren fills edges, and turns each task's count of children into an offset.
-func (p *plan) linkChildren(edges int) {
-	p.edges = make([]uint32, edges)
-	var end uint32
-	for i := range p.tasks {
-		end += p.tasks[i].children
-		p.tasks[i].children = end
-	}
-	for i := len(p.tasks) - 1; i >= 0; i-- {
-		for parent := range p.parents(uint32(i))[:p.tasks[i].waiting*parentSize].all {
-			p.tasks[parent].children--
-			p.edges[p.tasks[parent].children] = uint32(i)
-		}
-	}
-}
-
-func (p *plan) chunk(t *record) []byte {
-	if t.chunk == 0 {
-		return p.body
-	}
-	return p.growth.tasks[t.chunk-1]
-}
-
-func (p *plan) id(i uint32) []byte {
-	t := &p.tasks[i]
-	return p.chunk(t)[t.id : t.id+uint32(t.idLen)]
-}
+func (p *plan) id(i uint32) []byte { return p.encoded(i)[:p.tasks[i].idLen] }
 
 func (p *plan) input(i uint32) []byte {
-	t := &p.tasks[i]
-	return p.chunk(t)[t.input : t.input+t.inputLen]
+	input, _ := p.splitInput(i)
+	return input
+}
+
+// splitInput returns a task's input, and the bytes from its parents on.
+func (p *plan) splitInput(i uint32) (input, rest []byte) {
+	rest = p.encoded(i)[p.tasks[i].idLen:]
+	_, policyLen := binary.Uvarint(rest)
+	size, sizeLen := binary.Uvarint(rest[policyLen:])
+	rest = rest[policyLen+sizeLen:]
+	return rest[:size], rest[size:]
 }
 
 func (p *plan) policy(i uint32) *policy { return &p.policies[p.tasks[i].policy] }
@@ -204,14 +90,14 @@ func (p *plan) route(i uint32) *route { return &p.routes[p.policy(i).route] }
 
 // firstChildren returns the children that were submitted together with the task.
 func (p *plan) firstChildren(i uint32) []uint32 {
-	switch {
-	case int(i) >= p.submitted:
+	if int(i) >= p.submitted || p.edges == nil {
 		return nil
-	case int(i) == p.submitted-1:
-		return p.edges[p.tasks[i].children:]
 	}
-	return p.edges[p.tasks[i].children:p.tasks[i+1].children]
+	return p.edges[p.edges[i]:p.edges[i+1]]
 }
+
+// firstEdges counts the edges that were submitted.
+func (p *plan) firstEdges() int { return max(0, len(p.edges)-p.submitted-1) }
 
 // children returns the tasks that wait for this one, in the order of submission.
 // Those that it spawned do not.
@@ -231,8 +117,7 @@ const (
 )
 
 func (p *plan) parents(i uint32) parentList {
-	t := &p.tasks[i]
-	rest := p.chunk(t)[t.input+t.inputLen:]
+	_, rest := p.splitInput(i)
 	count, size := binary.Uvarint(rest)
 	return rest[size:][:count*parentSize]
 }

@@ -50,6 +50,14 @@ type classKey struct {
 	priority int
 }
 
+// makeLanes gives lanes an entry for each route.
+func (g *graph) makeLanes() {
+	if g.lanes == nil {
+		g.lanes = g.inlineLanes[:]
+	}
+	g.lanes = append(g.lanes, make([]*lane, len(g.routes)-len(g.lanes))...)
+}
+
 func (g *graph) laneOf(i uint32) *lane { return g.lanes[g.policy(i).route] }
 
 func (m *Machine) enqueue(g *graph, i uint32) {
@@ -62,7 +70,7 @@ func (m *Machine) enqueue(g *graph, i uint32) {
 		l.first = i
 		m.joinLines(l)
 	} else {
-		g.tasks[l.last].next, g.tasks[i].prev = i, l.last
+		g.tasks[l.last].next, g.tasks[i].ahead = i, l.last
 	}
 	l.last = i
 	l.size++
@@ -77,9 +85,9 @@ func (g *graph) dequeue(i uint32) {
 	case i == l.first:
 		l.first = t.next
 	case i == l.last:
-		l.last = t.prev
+		l.last = t.ahead
 	default:
-		g.tasks[t.prev].next, g.tasks[t.next].prev = t.next, t.prev
+		g.tasks[t.ahead].next, g.tasks[t.next].ahead = t.next, t.ahead
 	}
 }
 
@@ -195,7 +203,7 @@ func (g *graph) closeLanes() {
 			}
 		}
 	}
-	g.lanes = nil
+	g.lanes, g.inlineLanes[0] = nil, nil
 }
 
 func hasAll(capabilities, needs []string) bool {

@@ -9,7 +9,7 @@ import (
 // rerun resets every task that has not succeeded: each that was skipped owes that
 // to one that failed or was cancelled. Checkpoints stay.
 func (m *Machine) rerun(call chain.Call, g *graph, ifRevision uint64) ([]byte, *refusal) {
-	before, reset := len(g.events), len(g.tasks)-int(g.counts[succeeded])
+	before, reset := g.events.len(), len(g.tasks)-int(g.counts[succeeded])
 	if ifRevision != 0 && ifRevision == g.rerunFrom {
 		return m.revised(g, before, 0), nil
 	}
@@ -23,7 +23,11 @@ func (m *Machine) rerun(call chain.Call, g *graph, ifRevision uint64) ([]byte, *
 		return nil, no
 	}
 	m.efforts[g.org.name] += len(g.tasks) + g.edgeCount
-	g.rerunFrom, g.cancelled, g.failed, g.lanes = g.revision, false, nil, make([]*lane, len(g.routes))
+	g.rerunFrom, g.cancelled = g.revision, false
+	if g.work != nil {
+		g.failed = nil
+	}
+	g.makeLanes()
 	g.revision++
 	m.enter(g, running)
 	for i := range uint32(len(g.tasks)) {
@@ -43,17 +47,17 @@ func (m *Machine) rerun(call chain.Call, g *graph, ifRevision uint64) ([]byte, *
 func (m *Machine) reset(g *graph, i uint32) {
 	t := &g.tasks[i]
 	t.outcome = blocked
-	if t.spawner != 0 {
-		g.families[t.spawner-1].open++
+	if spawner := g.spawner(i); spawner != 0 {
+		g.families[spawner-1].open++
 	}
 	if t.status == succeeded {
 		g.families[i].open, g.families[i].spoilt = 0, false
 		return
 	}
-	if g.runs != nil {
+	if g.work != nil {
 		m.holders.replace(&g.runs[i].holder, 0)
 		g.runs[i] = run{}
+		g.note(&g.reasons, i, nil)
 	}
-	g.note(&g.reasons, i, nil)
 	m.move(g, i, blocked)
 }

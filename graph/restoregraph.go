@@ -10,17 +10,19 @@ import (
 func (r *restorer) graph() {
 	o, name := r.graphName()
 	serial := r.uint(r.m.serial)
-	p, no := readPlan(r.bytes(MaxGraph), r.m.seed)
+	var p draft
+	no := r.m.planner.read(&p, r.bytes(MaxGraph))
 	if !r.require(no == nil && len(p.outside) == 0, "a graph's plan is invalid") ||
 		!r.require(serial > r.serial && o.graph(name) == nil, "a graph is out of order, or listed twice") {
 		return
 	}
 	r.serial = serial
-	g := &graph{plan: p, org: o, name: name, serial: serial, captured: r.m.captures}
+	g := r.m.newGraph(o, name, serial, &p.plan)
 	if r.growth(g); r.err != nil {
 		return
 	}
 	r.head(g)
+	r.families(g)
 	g.enrol(0)
 	for i := uint32(0); int(i) < len(g.tasks) && r.err == nil; i++ {
 		r.task(g, i)
@@ -31,14 +33,12 @@ func (r *restorer) graph() {
 	g.state = g.verdict()
 	r.outcomes(g)
 	r.readyTasks(g)
-	r.results(g)
-	r.notes(g, &g.reasons, MaxReason)
-	r.notes(g, &g.checkpoints, MaxCheckpoint)
+	r.outputs(g)
 	r.events(g)
 	r.m.file(g)
 }
 
-// growth reads the tasks that were added, which also gives the families.
+// growth reads the tasks that were added.
 func (r *restorer) growth(g *graph) {
 	total := g.submitted + r.int(MaxTasks-g.submitted)
 	if total == g.submitted {
@@ -48,12 +48,13 @@ func (r *restorer) growth(g *graph) {
 	g.growth.size = r.int(MaxGraph)
 	r.tables(&g.plan)
 	for i := uint32(g.submitted); int(i) < total; i++ {
-		t := record{policy: r.index(len(g.policies)), spawner: uint32(r.uint(uint64(i))), idLen: uint8(r.int(MaxName)), inputLen: uint32(r.int(MaxInput))}
-		b := r.append(r.scratch[:0], int(t.idLen)+int(t.inputLen))
+		policy, spawner, idLen, inputLen := r.index(len(g.policies)), uint32(r.uint(uint64(i))), r.int(MaxName), r.int(MaxInput)
+		b := appendUints(r.append(r.scratch[:0], idLen), uint64(policy), uint64(inputLen))
+		b = r.append(b, inputLen)
 		count := r.int(total)
 		b = wire.AppendInt(b, count)
 		r.scratch = r.append(b, count*parentSize)
-		if !r.require(t.idLen > 0, "a task has no id") {
+		if !r.require(idLen > 0, "a task has no id") {
 			return
 		}
 		last := -1
@@ -62,14 +63,20 @@ func (r *restorer) growth(g *graph) {
 			last = int(parent)
 		}
 		g.reserveIDs(int(i) + 1)
-		g.tasks = roomForMore(g.tasks, total)
-		if !r.require(g.appendTask(r.scratch, t), "a task is listed twice") {
+		g.tasks, g.growth.origins = roomForMore(g.tasks, total), roomForMore(g.growth.origins, total-g.submitted)
+		if !r.require(g.appendTask(r.scratch, record{policy: policy, idLen: uint8(idLen)}, spawner), "a task is listed twice") {
 			return
 		}
-		if t.spawner != 0 {
-			f := g.families[t.spawner-1]
+	}
+}
+
+// families works out which tasks each one spawned.
+func (r *restorer) families(g *graph) {
+	for i := uint32(g.submitted); int(i) < len(g.tasks); i++ {
+		if spawner := g.spawner(i); spawner != 0 && r.require(g.work != nil, "a task has spawned without a run") {
+			f := g.families[spawner-1]
 			if f == nil {
-				f = g.foundFamily(t.spawner-1, i, 0)
+				f = g.foundFamily(spawner-1, i, 0)
 			}
 			r.require(f.end == i, "a family is split")
 			f.end++
@@ -103,12 +110,12 @@ func (r *restorer) head(g *graph) {
 	g.account(int64(r.uint(uint64(maxCounter-g.org.used))), int(r.uint(uint64(maxCounter-g.org.size))))
 	g.cancelled = r.bool()
 	if r.bool() {
-		g.runs = make([]run, len(g.tasks))
+		g.work = &work{runs: make([]run, len(g.tasks))}
 	}
 	if r.bool() {
 		g.sealed = new(r.digest())
 	}
-	for range r.int(maxListed) {
+	for n := r.int(maxListed); n > 0 && r.require(g.work != nil, "a task has failed without a run"); n-- {
 		g.failed = append(g.failed, r.index(len(g.tasks)))
 	}
 }
@@ -118,7 +125,7 @@ func (r *restorer) task(g *graph, i uint32) {
 	first := r.byte()
 	to := status(first & (1<<failureShift - 1))
 	latest := run{failure: failure(first &^ (1 << lastShift) >> failureShift), last: first>>lastShift == 1}
-	if g.runs != nil {
+	if g.work != nil {
 		latest.attempt = uint16(r.int(int(g.policy(i).attempts)))
 	}
 	if latest.attempt > 0 {
@@ -126,7 +133,7 @@ func (r *restorer) task(g *graph, i uint32) {
 		r.m.holders.replace(&latest.holder, r.index(len(r.m.holders.list)))
 	}
 	ran := to == backingOff || to == running || to == succeeded || to == failed
-	if !r.require(to <= skipped && latest.failure <= holderFenced && (latest.holder != 0 || !ran) && (g.runs != nil || to != delayed) &&
+	if !r.require(to <= skipped && latest.failure <= holderFenced && (latest.holder != 0 || !ran) && (g.work != nil || to != delayed) &&
 		(to >= running || latest.attempt < g.policy(i).attempts), "a task's state is invalid") {
 		return
 	}
@@ -135,7 +142,7 @@ func (r *restorer) task(g *graph, i uint32) {
 	case ready:
 		t.next = i + uint32(r.uint(math.MaxUint32))
 	case skipped:
-		t.prev = r.index(len(g.tasks))
+		t.ahead = r.index(len(g.tasks))
 	case succeeded:
 		latest.result.size = uint32(r.int(MaxResult))
 	case running:
@@ -146,7 +153,7 @@ func (r *restorer) task(g *graph, i uint32) {
 		due := dueTime{at: r.m.now + r.duration(length), start: r.uint(r.m.timers.started)}
 		r.timers = append(r.timers, savedTimer{due: due, length: length, graph: g, task: i})
 	}
-	if g.runs != nil {
+	if g.work != nil {
 		g.runs[i] = latest
 	}
 }
@@ -155,13 +162,13 @@ func (r *restorer) task(g *graph, i uint32) {
 func (r *restorer) outcomes(g *graph) {
 	for i := uint32(len(g.tasks)); i > 0; {
 		i--
-		t, f := &g.tasks[i], g.families[i]
+		t, f := &g.tasks[i], g.family(i)
 		r.require(f == nil || t.status == succeeded, "a task has spawned without success")
 		if !t.status.done() || f != nil && f.open > 0 {
 			continue
 		}
-		if success := g.giveOutcome(i); t.spawner != 0 {
-			g.families[t.spawner-1].count(success)
+		if success, spawner := g.giveOutcome(i), g.spawner(i); spawner != 0 {
+			g.families[spawner-1].count(success)
 		}
 	}
 	for i := range uint32(len(g.tasks)) {
@@ -169,22 +176,22 @@ func (r *restorer) outcomes(g *graph) {
 		if t.status != blocked {
 			continue
 		}
-		t.waiting = 0
+		t.ahead = 0
 		for parent := range g.parents(i).all {
 			if g.outcomeFor(i, parent) == blocked {
-				t.waiting++
-			} else if t.wide && t.waiting == 0 {
+				t.ahead++
+			} else if t.wide && t.ahead == 0 {
 				t.next++
 			}
 		}
-		r.require(t.waiting > 0, "a blocked task waits for nothing")
+		r.require(t.ahead > 0, "a blocked task waits for nothing")
 	}
 }
 
 // readyTasks follows each lane from its first task to the one that is its own next.
 func (r *restorer) readyTasks(g *graph) {
 	if g.state == running {
-		g.lanes = make([]*lane, len(g.routes))
+		g.makeLanes()
 	}
 	left := g.counts[ready]
 	for turn := r.uint(r.m.turn); turn != 0; turn = r.uint(r.m.turn) {
@@ -198,12 +205,24 @@ func (r *restorer) readyTasks(g *graph) {
 			if !r.require(left > 0 && int(i) < len(g.tasks) && g.tasks[i].status == ready && g.policy(i).route == route, "a lane is broken") {
 				return
 			}
-			g.tasks[i].prev, l.last = l.last, i
+			g.tasks[i].ahead, l.last = l.last, i
 			l.size++
 			left--
 		}
 	}
 	r.require(left == 0, "a ready task is in no lane")
+}
+
+// outputs reads the results, reasons and checkpoints.
+func (r *restorer) outputs(g *graph) {
+	if g.work == nil {
+		reasons, checkpoints := r.int(len(g.tasks)), r.int(len(g.tasks))
+		r.require(reasons+checkpoints == 0, "a task has a note without a run")
+		return
+	}
+	r.results(g)
+	r.notes(g, &g.reasons, MaxReason)
+	r.notes(g, &g.checkpoints, MaxCheckpoint)
 }
 
 // results packs them into chunks without spare room.
@@ -230,13 +249,16 @@ func (r *restorer) notes(g *graph, into *notes, limit int) {
 
 func (r *restorer) events(g *graph) {
 	const kinds = len(states)
-	total, room := r.int(math.MaxInt), g.submitted
-	if g.runs != nil {
-		room = usualEvents(g.submitted)
-	}
-	g.events = make([]event, 0, room)
-	for len(g.events) < total && r.err == nil {
+	log := &g.events
+	for total := r.int(math.MaxInt); log.len() < total && r.err == nil; {
 		task, rest := uint32(r.int(len(g.tasks)))-1, r.int((MaxAttempts+1)*kinds-1)
-		g.events = append(roomForMore(g.events, total), event{task: task, attempt: uint16(rest / kinds), status: status(rest % kinds)})
+		e := event{task: task, attempt: uint16(rest / kinds), status: status(rest % kinds)}
+		if !log.opens(e) {
+			if g.work != nil {
+				log.reserve(usualEvents(g.submitted))
+			}
+			log.rest = roomForMore(log.rest, total-log.opening)
+		}
+		log.add(e)
 	}
 }

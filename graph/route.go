@@ -104,9 +104,11 @@ func others(owner string, a, b []string) []string {
 	return slices.DeleteFunc(sorted(slices.Concat(a, b)), func(org string) bool { return org == owner })
 }
 
-func (rt *route) encode() []byte {
-	b := appendStrings(wire.AppendBytes(nil, rt.queue), rt.needs)
-	return rt.appendTo(wire.AppendUint(b, uint64(rt.priority)))
+func (rt *route) encode() []byte { return rt.appendTo(nil) }
+
+func (rt *route) appendTo(b []byte) []byte {
+	b = appendStrings(wire.AppendBytes(b, rt.queue), rt.needs)
+	return rt.sharing.appendTo(wire.AppendUint(b, uint64(rt.priority)))
 }
 
 func readRoute(r *wire.Reader) (rt route, no *refusal) {

@@ -14,19 +14,18 @@ import (
 // PartLifetime is how long on the lease clock a graph's staged parts outlast the latest of them.
 const PartLifetime = 10 * time.Minute
 
-// submit starts the graph in body, unless it is there already. It may keep a body that is its own.
-func (m *Machine) submit(call chain.Call, name string, body []byte, own bool) ([]byte, *refusal) {
-	p, no := readPlan(body, m.seed)
-	if no != nil {
+// submit starts the graph in body, unless it is there already as g. It may keep a body that is its own.
+func (m *Machine) submit(call chain.Call, g *graph, name string, body []byte, own bool) ([]byte, *refusal) {
+	var p draft
+	if no := m.planner.read(&p, body); no != nil {
 		return nil, no
 	}
 	if len(p.outside) > 0 {
 		return nil, p.unknownParent(0)
 	}
-	o := m.home(call.Agent.Org)
-	g := o.graph(name)
 	created := g == nil
 	if created {
+		o := m.home(call.Agent.Org)
 		cost := graphCost + p.cost() + p.sharing.cost()
 		for k := range p.routes {
 			cost += p.routes[k].cost(p.sharing)
@@ -37,9 +36,9 @@ func (m *Machine) submit(call chain.Call, name string, body []byte, own bool) ([
 		if !own {
 			p.body = bytes.Clone(body)
 		}
-		g = m.start(o, name, &p)
+		g = m.start(o, name, &p.plan)
 		g.account(cost, graphSize+len(name)+len(body)+len(p.tasks)*taskSize)
-	} else if !g.sameSubmission(&p) {
+	} else if !g.sameSubmission(&p.plan) {
 		return nil, &refusal{cause: nameTaken}
 	}
 	return m.submitted(g, created), nil
@@ -47,7 +46,7 @@ func (m *Machine) submit(call chain.Call, name string, body []byte, own bool) ([
 
 func (m *Machine) submitted(g *graph, created bool) []byte {
 	b := g.mark(0).appendTo(m.startReply(kindSubmitted))
-	b = wire.AppendInt(wire.AppendInt(b, g.submitted), len(g.edges))
+	b = wire.AppendInt(wire.AppendInt(b, g.submitted), g.firstEdges())
 	return m.endReply(wire.AppendBool(b, created))
 }
 
@@ -181,7 +180,7 @@ func (m *Machine) seal(call chain.Call, u *upload) ([]byte, *refusal) {
 	for i := range u.key.parts {
 		body = append(body, u.parts[i].data...)
 	}
-	result, no := m.submit(call, u.key.graph, body, true)
+	result, no := m.submit(call, u.org.graph(u.key.graph), u.key.graph, body, true)
 	if no == nil {
 		u.org.graph(u.key.graph).sealed = new(u.key.sum)
 	}

@@ -68,8 +68,8 @@ func TestCheckNamesTheCause(t *testing.T) {
 func rawSubmit(name string, ids []string, parents []int) []byte {
 	var ts tables
 	ts.add(&Task{})
-	op := append(append(startOp(opSubmit, name, 0), 0, 0, 1), ts.routes...)
-	op = wire.AppendInt(append(append(op, 1), ts.policies...), len(ids))
+	op := append(append(startOp(opSubmit, name, 0), 0, 0, 1), ts.routes.entries...)
+	op = wire.AppendInt(append(append(op, 1), ts.policies.entries...), len(ids))
 	for i, id := range ids {
 		op = appendParents(append(wire.AppendBytes(op, id), 0, 0), []uint32{uint32(parents[i])})
 	}

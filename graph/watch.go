@@ -3,6 +3,7 @@ package graph
 import (
 	"hash/crc32"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,8 +21,40 @@ type event struct {
 // wholeGraph is the task of an event about the graph itself.
 const wholeGraph = math.MaxUint32
 
+// An eventLog holds a graph's events. It opens with the first tasks becoming ready one
+// after the other, as far as they have no parents, and those events are only counted.
+type eventLog struct {
+	rest    []event
+	opening int
+}
+
+func openingEvent(k int) event { return event{task: uint32(k), status: ready} }
+
+func (l *eventLog) len() int { return l.opening + len(l.rest) }
+
+func (l *eventLog) at(k int) event {
+	if k < l.opening {
+		return openingEvent(k)
+	}
+	return l.rest[k-l.opening]
+}
+
+// opens reports whether e would continue the opening.
+func (l *eventLog) opens(e event) bool { return len(l.rest) == 0 && e == openingEvent(l.opening) }
+
+func (l *eventLog) add(e event) {
+	if l.opens(e) {
+		l.opening++
+	} else {
+		l.rest = append(l.rest, e)
+	}
+}
+
+// reserve makes room for so many events in all.
+func (l *eventLog) reserve(total int) { l.rest = slices.Grow(l.rest, max(0, total-l.len())) }
+
 func (g *graph) record(e event) {
-	g.events = append(g.events, e)
+	g.events.add(e)
 	g.account(eventCost, eventSize)
 }
 
@@ -82,12 +115,12 @@ func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]b
 		return nil, no
 	case !kept && at.serial > 0 && at.serial <= m.serial:
 		return nil, &refusal{cause: compacted}
-	case !kept || at.position > uint64(len(g.events)):
+	case !kept || at.position > uint64(g.events.len()):
 		return nil, refuseCursor(q.cursor)
 	}
 	next := at.position
-	for ; next < uint64(len(g.events)); next++ {
-		e := g.events[next]
+	for ; next < uint64(g.events.len()); next++ {
+		e := g.events.at(int(next))
 		var id []byte
 		if e.task != wholeGraph {
 			id = g.id(e.task)
@@ -96,5 +129,5 @@ func (m *Machine) watch(call chain.Call, g *graph, name string, q *request) ([]b
 			break
 		}
 	}
-	return wire.AppendBool(p.b, g.state.done() && next == uint64(len(g.events))), nil
+	return wire.AppendBool(p.b, g.state.done() && next == uint64(g.events.len())), nil
 }
