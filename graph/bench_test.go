@@ -3,6 +3,7 @@ package graph
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 )
@@ -54,6 +55,18 @@ func BenchmarkSubmit(b *testing.B) {
 		}
 		perTask(b, benchGraphs*benchTasks)
 	})
+}
+
+// BenchmarkSubmitSingles fills a machine with graphs of one task, whose names come in no order.
+func BenchmarkSubmitSingles(b *testing.B) {
+	ops := make([][]byte, benchGraphs*benchTasks)
+	for i, n := range rand.New(rand.NewPCG(1, 1)).Perm(len(ops)) {
+		ops[i] = submitOp(b, fmt.Sprint("graph-", n), flat("t", 1)...)
+	}
+	for b.Loop() {
+		loaded(b, ops)
+	}
+	perTask(b, len(ops))
 }
 
 // benchWork claims and completes every task, 1,000 at a time, and times one of the two.

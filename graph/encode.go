@@ -29,12 +29,16 @@ func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 	e := encoders.Get().(*encoder)
 	op, no := e.appendBody(head, s, growth)
 	if len(s.Tasks) <= maxPooledTasks {
-		e.routes.reset()
-		e.policies.reset()
-		e.draft = draft{plan: plan{tasks: e.draft.tasks, ids: e.draft.ids}} // lets go of op
+		e.reset()
 		encoders.Put(e)
 	}
 	return op, no
+}
+
+// reset empties the tables, and lets go of the last body.
+func (e *encoder) reset() {
+	e.routes, e.policies = table{entries: e.routes.entries[:0]}, table{entries: e.policies.entries[:0]}
+	e.draft = draft{plan: plan{tasks: e.draft.tasks, ids: e.draft.ids}}
 }
 
 func (e *encoder) appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
@@ -172,5 +176,3 @@ func (t *table) intern(entry []byte) uint32 {
 }
 
 func (t *table) appendTo(b []byte) []byte { return append(wire.AppendInt(b, t.count), t.entries...) }
-
-func (t *table) reset() { *t = table{entries: t.entries[:0]} }
