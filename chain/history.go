@@ -32,7 +32,7 @@ type Record struct {
 
 // Append adds the next block and the outcomes of its requests.
 func (h *History) Append(block *Block, outcomes []Outcome) *Record {
-	record := &Record{Block: block, Outcomes: outcomes}
+	record := &Record{Block: block, Outcomes: outcomes, tree: newTree(len(outcomes))}
 	var scratch []byte
 	for i := range outcomes {
 		scratch = outcomes[i].append(scratch[:0])

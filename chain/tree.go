@@ -21,6 +21,16 @@ type tree struct {
 	base, size int64
 }
 
+// newTree returns an empty tree with room for so many leaves.
+func newTree(leaves int) tree {
+	levels, hashes := make([][]tlog.Hash, bits.Len(uint(leaves))), make([]tlog.Hash, 2*leaves)
+	for level := range levels {
+		n := leaves >> level
+		levels[level], hashes = hashes[:0:n], hashes[n:]
+	}
+	return tree{levels: levels}
+}
+
 // first returns the first subtree of a level that is kept: the one over base, or its left sibling.
 func (t *tree) first(level int) int64 { return t.base >> level &^ 1 }
 

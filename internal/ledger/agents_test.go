@@ -116,7 +116,7 @@ func TestRegistryReadsLeaveNoStateAndAreServedLocally(t *testing.T) {
 	f, resolve := newFixture(t), registry.ResolveOp("org0/worker")
 	confirmed := f.apply(start, request("neighbour", 1, soon, string(resolve)))[0].Results[0]
 	local, err := f.Read(keyOf("neighbour"), resolve)
-	if err != nil || !slices.Equal(local, confirmed) || as[registry.Agent](t, local).At.UnixNano() != start || len(f.repeats.byID) > 0 {
+	if err != nil || !slices.Equal(local, confirmed) || as[registry.Agent](t, local).At.UnixNano() != start || f.repeats.byID.len() > 0 {
 		t.Errorf("got %x and %x, %v", local, confirmed, err)
 	}
 	if _, err := f.Read(keyOf("admin"), registry.RevokeOp("worker")); !errors.Is(err, ErrNotARead) {

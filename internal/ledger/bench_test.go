@@ -20,7 +20,7 @@ func BenchmarkRun(b *testing.B) {
 			l.time = start
 			b.ReportAllocs()
 			for b.Loop() {
-				l.run(r)
+				l.run(l.Agent(r.Signer[:]), r)
 				l.repeats.expire(soon + 1)
 			}
 		})

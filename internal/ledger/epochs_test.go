@@ -70,15 +70,15 @@ func TestRepeatsOutliveAnEpochThatShrinksTheLimits(t *testing.T) {
 func TestAJoinersKeyCanOnlySayThatItIsReady(t *testing.T) {
 	n := newNode(t, founding())
 	n.change(func(c *chain.Cluster) { c.Followers = append(c.Followers, joiner("f")) })
-	ready, kept := string(membership.ReadyOp(2)), len(n.repeats.byID)
+	ready, kept := string(membership.ReadyOp(2)), n.repeats.byID.len()
 	for _, ops := range [][]string{{"get"}, {ready, "add"}, {string(membership.ListOp())}} {
 		n.want("unknown signer[]", n.by("f", ops...))
 	}
 	n.want("unknown signer[]", n.by("stranger", ready))
 	request := n.by("f", ready)
 	result := n.block(request)
-	if next := result.Next; len(next.Validators) != 5 || len(next.Followers) != 0 || n.Agent(keyOf("f")) != nil || len(n.repeats.byID) != kept {
-		t.Errorf("entered %+v, with %d repeats", next, len(n.repeats.byID))
+	if next := result.Next; len(next.Validators) != 5 || len(next.Followers) != 0 || n.Agent(keyOf("f")) != nil || n.repeats.byID.len() != kept {
+		t.Errorf("entered %+v, with %d repeats", next, n.repeats.byID.len())
 	}
 	n.want(describe(result.Record.Outcomes[0]), request)
 }
@@ -204,8 +204,8 @@ func TestARecoveredClusterTakesOverTheState(t *testing.T) {
 	}
 	file := recovered(func(*chain.Cluster) {})
 	n.open(state, file)
-	if tip, _ := n.Tip(); tip.Hash != file.Digest() || n.History().Statement() != root || len(n.repeats.byID) != 0 || n.Agent(keyOf("worker")) != nil {
-		t.Errorf("at %+v, with %d repeats", tip, len(n.repeats.byID))
+	if tip, _ := n.Tip(); tip.Hash != file.Digest() || n.History().Statement() != root || n.repeats.byID.len() != 0 || n.Agent(keyOf("worker")) != nil {
+		t.Errorf("at %+v, with %d repeats", tip, n.repeats.byID.len())
 	}
 	n.restore()
 	add := registry.AddOp("w", chain.Worker, registry.Prove(file.ID, "org0", "w", chaintest.AgentKey("w")))

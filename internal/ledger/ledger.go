@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hotgraph/hotgraph/anchor"
@@ -130,13 +131,17 @@ func (l *Ledger) advance(block *chain.Block) {
 }
 
 func (l *Ledger) runBlock(block *chain.Block, batches []*chain.Batch) *chain.Record {
-	var outcomes []chain.Outcome
+	requests := 0
+	for _, batch := range batches {
+		requests += len(batch.Requests)
+	}
+	outcomes := slices.Grow([]chain.Outcome(nil), requests)
 	room := l.newRoom(batches)
 	for _, batch := range batches {
 		for _, request := range batch.Requests {
 			outcome := chain.Outcome{Request: request.Digest, Status: chain.Deferred}
 			if agent := l.Agent(request.Signer[:]); room.admits(agent, request) {
-				outcome.Status, outcome.Results = l.run(request)
+				outcome.Status, outcome.Results = l.run(agent, request)
 				room.spend(agent, outcome.Size())
 			}
 			outcomes = append(outcomes, outcome)

@@ -129,7 +129,7 @@ func TestARequestRunsOnlyWithinItsLifetime(t *testing.T) {
 	f.want(f.apply(start+1, early), "ran[2]")
 	f.want(f.apply(early.Expires, early), "ran[2]")
 	f.want(f.apply(early.Expires+1, early), "untimely[]")
-	if len(f.repeats.byID)+len(f.repeats.expires)+f.repeats.bytes["org0"] != 0 {
+	if f.repeats.byID.len()+len(f.repeats.expires)+f.repeats.bytes["org0"] != 0 {
 		t.Errorf("expired requests are kept: %+v", f.repeats)
 	}
 }
@@ -137,7 +137,7 @@ func TestARequestRunsOnlyWithinItsLifetime(t *testing.T) {
 func TestReadsAndUnknownSignersLeaveNoState(t *testing.T) {
 	f, read := newFixture(t), request("reader", 1, soon, "get")
 	f.want(f.apply(start, read, request("stranger", 1, soon, "add")), "ran[0]", "unknown signer[]")
-	if len(f.repeats.byID)+len(f.repeats.expires)+len(f.repeats.bytes) != 0 {
+	if f.repeats.byID.len()+len(f.repeats.expires)+len(f.repeats.bytes) != 0 {
 		t.Errorf("kept: %+v", f.repeats)
 	}
 	f.want(f.apply(start+1, request("admin", 1, soon, "add"), read), "ran[1]", "ran[1]")
@@ -246,8 +246,8 @@ func TestARequestRunsAtMostOnceHoweverItIsOrdered(t *testing.T) {
 				first[o.Request] = describe(o)
 			}
 		}
-		if len(first) == 0 || f.counter.count != len(first) || len(f.repeats.byID) > 0 {
-			t.Fatalf("seed %d: %d requests ran %d times, and %d are kept", seed, len(first), f.counter.count, len(f.repeats.byID))
+		if len(first) == 0 || f.counter.count != len(first) || f.repeats.byID.len() > 0 {
+			t.Fatalf("seed %d: %d requests ran %d times, and %d are kept", seed, len(first), f.counter.count, f.repeats.byID.len())
 		}
 		if root := f.History().Statement(); root != twin.History().Statement() || root.Height != f.tip.Height {
 			t.Fatalf("seed %d: one log gave two histories", seed)

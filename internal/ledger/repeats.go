@@ -15,7 +15,7 @@ import (
 
 // repeats keeps the first results of every live request that wrote.
 type repeats struct {
-	byID    map[requestID]*repeat
+	byID    repeatIndex
 	expires byExpiry
 	bytes   map[string]int // by organisation
 	total   int64
@@ -26,13 +26,14 @@ type requestID struct {
 	id     [16]byte
 }
 
-// A repeat is immutable, so a snapshot may share it.
+// A repeat is immutable, so a snapshot may share it. Its
+// pointers come first, since the collector scans no further than the last.
 type repeat struct {
-	id      requestID
-	digest  qc.Hash
-	expires int64
 	org     string
 	results []chain.Hex
+	expires int64
+	id      requestID
+	digest  qc.Hash
 }
 
 // size is what the entry counts against its organisation's quota. It affects results, so it must not change.
@@ -45,19 +46,19 @@ func (r *repeat) size() int {
 	return size
 }
 
-func newRepeats() *repeats { return &repeats{byID: map[requestID]*repeat{}, bytes: map[string]int{}} }
+func newRepeats() *repeats { return &repeats{byID: newRepeatIndex(), bytes: map[string]int{}} }
 
 func (t *repeats) find(request *chain.Request) *repeat {
-	return t.byID[requestID{request.Signer, request.ID}]
+	return t.byID.find(requestID{request.Signer, request.ID})
 }
 
 func (t *repeats) add(request *chain.Request, org string, results []chain.Hex) {
-	t.keep(&repeat{requestID{request.Signer, request.ID}, request.Digest, request.Expires, org, results})
+	t.keep(&repeat{org: org, results: results, expires: request.Expires, id: requestID{request.Signer, request.ID}, digest: request.Digest})
 }
 
 func (t *repeats) keep(r *repeat) {
 	size := r.size()
-	t.byID[r.id] = r
+	t.byID.add(r)
 	t.bytes[r.org] += size
 	t.total += int64(size)
 	heap.Push(&t.expires, r)
@@ -67,7 +68,7 @@ func (t *repeats) keep(r *repeat) {
 func (t *repeats) expire(now int64) {
 	for len(t.expires) > 0 && t.expires[0].expires < now {
 		r := heap.Pop(&t.expires).(*repeat)
-		delete(t.byID, r.id)
+		t.byID.remove(r)
 		size := r.size()
 		t.bytes[r.org] -= size
 		t.total -= int64(size)
@@ -116,7 +117,7 @@ func (t *repeats) restore(snapshot io.Reader) error {
 		for i := range r.results {
 			r.results[i] = bytes.Clone(in.Bytes())
 		}
-		if t.byID[r.id] != nil {
+		if t.byID.find(r.id) != nil {
 			in.Failf("a request is listed twice")
 		}
 		t.keep(r)

@@ -51,12 +51,12 @@ func partOf(op []byte) *part {
 	return &parts[0] // which refuses a kind that is nobody's as malformed
 }
 
-func (l *Ledger) run(request *chain.Request) (chain.Status, []chain.Hex) {
+// run takes the agent that signed the request, or nil if none did.
+func (l *Ledger) run(agent *chain.Agent, request *chain.Request) (chain.Status, []chain.Hex) {
 	// Results are kept only for a request's lifetime, so outside it nobody can tell whether it has run.
 	if request.Expires < l.time || request.Expires-l.time > int64(l.limits.Lifetime) {
 		return l.unlessItRan(request, chain.Untimely)
 	}
-	agent := l.Agent(request.Signer[:])
 	if agent == nil {
 		if result := l.members.Ready(request.Signer[:], request.Ops); result != nil {
 			return chain.Ran, []chain.Hex{result}
