@@ -43,17 +43,7 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 	}
 	c, first := n.calls.join(request.Digest)
 	if first {
-		put(n, n.events, func(r *replica.Replica, now time.Time) {
-			if prove {
-				r.WantReceipt(now, 0)
-			}
-			if err := r.Submit(request); err != nil {
-				if errors.Is(err, replica.ErrBusy) {
-					n.metrics.Busy.Inc()
-				}
-				n.calls.refuse(request.Digest, err)
-			}
-		})
+		n.submit(ctx, request, prove)
 	}
 	if err := n.await(ctx, c.done, n.obstacle); err != nil {
 		return nil, err
@@ -71,6 +61,26 @@ func (b backend) Do(ctx context.Context, request *chain.Request, prove bool) (*c
 	return n.prove(ctx, c.record.Block.Height, func(h *chain.History, set *qc.Set, attested *qc.Certificate) (*chain.Receipt, error) {
 		return h.Prove(set, c.record, c.index, attested)
 	})
+}
+
+// submit hands a request to the replica, or else ends its call.
+func (n *Node) submit(ctx context.Context, request *chain.Request, prove bool) {
+	select {
+	case n.events <- func(r *replica.Replica, now time.Time) {
+		if prove {
+			r.WantReceipt(now, 0)
+		}
+		if err := r.Submit(request); err != nil {
+			if errors.Is(err, replica.ErrBusy) {
+				n.metrics.Busy.Inc()
+			}
+			n.calls.refuse(request.Digest, err)
+		}
+	}:
+	case <-ctx.Done():
+		n.calls.refuse(request.Digest, replica.ErrBusy) // for those who have joined it
+	case <-n.life.Done():
+	}
 }
 
 // admit keeps untimely and malformed requests out of the log. One bad signature would void a whole batch.

@@ -56,7 +56,7 @@ func (w *worker) attempt(claim *Claim, with *cohort) {
 		op = failOp(claim.Graph, claim.Task, claim.Token, failure)
 	}
 	// The next claim then usually travels behind this report, and can take the children that it releases.
-	started := w.client.start(w.reporting, op)
+	started := w.client.queue(w.reporting, op).start()
 	<-w.busy
 	state, err := w.report(started, op)
 	if failure == nil && unacceptable(err) {
@@ -65,7 +65,7 @@ func (w *worker) attempt(claim *Claim, with *cohort) {
 			failure = Permanent(err)
 		}
 		op = failOp(claim.Graph, claim.Task, claim.Token, failure)
-		state, err = w.report(w.client.start(w.reporting, op), op)
+		state, err = w.report(w.client.queue(w.reporting, op).start(), op)
 	}
 	if err != nil {
 		failure = err

@@ -12,7 +12,8 @@ import (
 // A Backend is one validator, as one agent sees it. A validator in this process
 // and one across the network both satisfy it; most programs never name it.
 type Backend interface {
-	// Do has a request ordered and returns its receipt, unverified. Unless prove is set, only the Outcome need be filled in.
+	// Do has a request ordered and returns its receipt, unverified. Unless prove is set, only the Outcome need be filled in,
+	// and it must return as soon as ctx ends.
 	Do(ctx context.Context, request *chain.Request, prove bool) (*chain.Receipt, error)
 	// Read runs an operation on the validator's own state, as soon as the result differs from unlike, or at once if that is empty.
 	Read(ctx context.Context, op, unlike []byte) ([]byte, error)

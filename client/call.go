@@ -14,7 +14,7 @@ import (
 
 // call runs one operation through the log.
 func call[T any](ctx context.Context, c *Client, op []byte) (*T, error) {
-	encoded, err := c.start(ctx, op).wait(ctx)
+	encoded, err := c.queue(ctx, op).run(ctx)
 	return finish[T](ctx, c, op, encoded, err)
 }
 
@@ -24,10 +24,10 @@ func finish[T any](ctx context.Context, c *Client, op, encoded []byte, err error
 		result, refusal := decode[T](encoded, err)
 		switch {
 		case errors.Is(refusal, graph.ErrBusy), errors.Is(refusal, membership.ErrBusy): // it changed nothing, and its block is over
-			encoded, err = c.start(ctx, op).wait(ctx)
+			encoded, err = c.queue(ctx, op).run(ctx)
 			alone = false
 		case errors.Is(refusal, graph.ErrNoRoom) && !alone: // the others in its request took the room
-			receipt, err := c.order(ctx, [][]byte{op}, false, new(complaints))
+			receipt, err := c.orderAlone(ctx, op, false)
 			if err != nil {
 				return nil, err
 			}

@@ -46,7 +46,7 @@ func askIn[T any](ctx context.Context, c *Client, e *epoch, first int, hedge tim
 	}
 	replies := make(chan reply)
 	pester := func(i int) {
-		for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+		for range tries(ctx) {
 			answer, err := question(ctx, e, e.validators[i].Backend)
 			select {
 			case replies <- reply{i, answer, err}:
@@ -55,7 +55,6 @@ func askIn[T any](ctx context.Context, c *Client, e *epoch, first int, hedge tim
 			if err == nil {
 				return
 			}
-			sleep(ctx, pause/2+rand.N(pause/2))
 		}
 	}
 	n := len(e.validators)
@@ -99,6 +98,38 @@ func askIn[T any](ctx context.Context, c *Client, e *epoch, first int, hedge tim
 			}
 		case <-ctx.Done():
 			return answer, 0, heard.unknown(context.Cause(ctx))
+		}
+	}
+}
+
+// askOwn is [ask] for an embedded client, which has nobody else to turn to and so needs no further goroutine.
+// The question must return as soon as ctx ends, and ctx must end when the client is closed.
+func askOwn[T any](ctx context.Context, c *Client, heard *complaints,
+	question func(context.Context, *epoch, Backend) (T, error),
+) (none T, err error) {
+	e := c.now()
+	own := e.validators[0]
+	for range tries(ctx) {
+		answer, err := question(ctx, e, own.Backend)
+		if err == nil {
+			return answer, nil
+		}
+		if ctx.Err() != nil {
+			break // the error is only the context's
+		}
+		heard.add(own.name, err)
+		if err := heard.verdict(e); err != nil {
+			return none, err
+		}
+	}
+	return none, heard.unknown(context.Cause(ctx))
+}
+
+// tries yields at once, and then after ever longer pauses until ctx ends.
+func tries(ctx context.Context) func(yield func() bool) {
+	return func(yield func() bool) {
+		for pause := firstPause; ctx.Err() == nil && yield(); pause = min(2*pause, longestPause) {
+			sleep(ctx, pause/2+rand.N(pause/2))
 		}
 	}
 }

@@ -29,23 +29,30 @@ var (
 	errOutgrown = errors.New("the cluster has lowered its limits below the request's size")
 )
 
+// orderAlone has one operation run in a request of its own.
+func (c *Client) orderAlone(ctx context.Context, op []byte, prove bool) (*chain.Receipt, error) {
+	ctx, release := c.bound(ctx)
+	defer release()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	return c.order(ctx, giveUp, [][]byte{op}, prove, new(complaints))
+}
+
 // order signs ops and has them run. Every attempt sends the same request, so it runs at most once.
-func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *complaints) (*chain.Receipt, error) {
+// ctx is the request's own, which giveUp and closing the client both end. Nobody may change ops afterwards.
+func (c *Client) order(ctx context.Context, giveUp context.CancelCauseFunc, ops [][]byte, prove bool, heard *complaints,
+) (receipt *chain.Receipt, err error) {
 	var id [16]byte
 	rand.Read(id[:])
 	c.clock.Hold()
 	defer c.clock.Release()
-	began, life := time.Now(), min(lifetime, time.Duration(c.Cluster().Limits.Lifetime)/2)
-	request := chain.NewRequest(c.Cluster().ID, c.key, id, c.clock.Now().Add(life).UnixNano(), ops)
-	ctx, cancel := context.WithDeadlineCause(ctx, began.Add(life), errExpired)
-	defer cancel()
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
+	cluster := c.Cluster()
+	began, life := time.Now(), min(lifetime, time.Duration(cluster.Limits.Lifetime)/2)
+	defer time.AfterFunc(life, func() { giveUp(errExpired) }).Stop()
+	request := chain.NewRequest(cluster.ID, c.key, id, c.clock.Now().Add(life).UnixNano(), ops)
 
-	usual := time.Duration(c.latency.Load())
-	hedge := max(shortestHedge, 4*usual) + time.Duration(len(request.Bytes()))*time.Second/slowLink
 	prove = prove || c.remote
-	receipt, winner, err := ask(ctx, c, int(c.preferred.Load()), hedge, heard, func(ctx context.Context, e *epoch, v Backend) (*chain.Receipt, error) {
+	do := func(ctx context.Context, e *epoch, v Backend) (*chain.Receipt, error) {
 		if err := e.Limits.CheckRequest(len(request.Bytes()), len(ops)); err != nil {
 			giveUp(errOutgrown) // and no refusal, since it may have run under the old limits
 			return nil, err
@@ -55,7 +62,14 @@ func (c *Client) order(ctx context.Context, ops [][]byte, prove bool, heard *com
 			return nil, err
 		}
 		return receipt, c.accept(e, request, receipt, prove)
-	})
+	}
+	usual, winner := time.Duration(c.latency.Load()), 0
+	if prove { // which may wait for the validator's state, whatever ctx says
+		hedge := max(shortestHedge, 4*usual) + time.Duration(len(request.Bytes()))*time.Second/slowLink
+		receipt, winner, err = ask(ctx, c, int(c.preferred.Load()), hedge, heard, do)
+	} else {
+		receipt, err = askOwn(ctx, c, heard, do)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,9 @@ type pack struct {
 	bytes   int
 	callers int           // that still wait
 	full    chan struct{} // closed when another pack takes its place
-	cancel  context.CancelFunc
+	slot    bool          // it holds one of its packer's
+	life    context.Context
+	cancel  context.CancelCauseFunc
 	heard   complaints
 
 	done    chan struct{}
@@ -87,9 +89,9 @@ func (c *Client) checkTyped(ctx context.Context, op []byte) error {
 	return c.check(ctx, op)
 }
 
-// start queues an operation. Those of one request run in order, but requests may overtake one another.
-// The caller must wait on the ticket.
-func (c *Client) start(ctx context.Context, op []byte) ticket {
+// queue adds an operation to a pack. Those of one request run in order, but requests may overtake one another.
+// The caller must at once either run the ticket or start it.
+func (c *Client) queue(ctx context.Context, op []byte) ticket {
 	if err := c.checkTyped(ctx, op); err != nil {
 		return ticket{err: err}
 	}
@@ -111,9 +113,8 @@ func (p *packer) join(op []byte) ticket {
 		p.open = nil
 	}
 	if p.open == nil {
-		ctx, cancel := context.WithCancel(context.Background())
-		p.open = &pack{bytes: chain.RequestOverhead, full: make(chan struct{}), done: make(chan struct{}), cancel: cancel}
-		go p.send(ctx, p.open)
+		p.open = &pack{bytes: chain.RequestOverhead, full: make(chan struct{}), done: make(chan struct{})}
+		p.open.life, p.open.cancel = context.WithCancelCause(p.client.life)
 	}
 	k := p.open
 	k.ops, k.bytes = append(k.ops, op), k.bytes+size
@@ -121,20 +122,62 @@ func (p *packer) join(op []byte) ticket {
 	return ticket{packer: p, pack: k, index: len(k.ops) - 1}
 }
 
-func (p *packer) send(ctx context.Context, k *pack) {
-	defer close(k.done)
-	defer k.cancel()
+// opened reports whether the ticket is its pack's first, whose holder sees to it that the pack is sent.
+func (t ticket) opened() bool { return t.pack != nil && t.index == 0 }
+
+// start has the call go on in the background. The caller must wait on the ticket.
+func (t ticket) start() ticket {
+	if t.opened() {
+		go t.packer.sendInTurn(t.pack)
+	}
+	return t
+}
+
+// run is start and wait. A call that has its request to itself stays on the caller's goroutine:
+// if that gives up, nobody else is left waiting.
+func (t ticket) run(ctx context.Context) ([]byte, error) {
+	p, k := t.packer, t.pack
+	if !t.opened() {
+		return t.wait(ctx)
+	}
 	select {
 	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
+		k.slot = true
+	default:
+		return t.start().wait(ctx)
+	}
+	if p.seal(k); len(k.ops) > 1 {
+		go p.send(k)
+		return t.wait(ctx)
+	}
+	defer context.AfterFunc(ctx, func() { k.cancel(context.Cause(ctx)) })()
+	p.send(k)
+	return t.result()
+}
+
+// sendInTurn lets a pack fill for as long as too many are in flight.
+func (p *packer) sendInTurn(k *pack) {
+	select {
+	case p.slots <- struct{}{}:
+		k.slot = true
 	case <-k.full:
-	case <-ctx.Done():
+	case <-k.life.Done():
 	}
 	p.seal(k)
+	p.send(k)
+}
+
+// send takes a sealed pack, and returns once it is done.
+func (p *packer) send(k *pack) {
 	var receipt *chain.Receipt
-	if receipt, k.err = p.client.order(ctx, k.ops, p.prove, &k.heard); k.err == nil {
+	if receipt, k.err = p.client.order(k.life, k.cancel, k.ops, p.prove, &k.heard); k.err == nil {
 		k.results = receipt.Outcome.Results
 	}
+	if k.slot {
+		<-p.slots
+	}
+	k.cancel(nil)
+	close(k.done)
 }
 
 // seal closes a pack to further calls. It first yields for as long as that brings
@@ -161,10 +204,7 @@ func (t ticket) wait(ctx context.Context) ([]byte, error) {
 	}
 	select {
 	case <-k.done:
-		if k.err != nil {
-			return nil, k.err
-		}
-		return k.results[t.index], nil
+		return t.result()
 	case <-ctx.Done():
 	}
 	t.packer.mu.Lock()
@@ -173,7 +213,15 @@ func (t ticket) wait(ctx context.Context) ([]byte, error) {
 		if t.packer.open == k {
 			t.packer.open = nil
 		}
-		k.cancel()
+		k.cancel(nil)
 	}
 	return nil, k.heard.unknown(context.Cause(ctx))
+}
+
+// result is for a ticket whose pack is done.
+func (t ticket) result() ([]byte, error) {
+	if t.pack.err != nil {
+		return nil, t.pack.err
+	}
+	return t.pack.results[t.index], nil
 }

@@ -184,3 +184,45 @@ func TestAnOperationThatFoundItsBlockBusyIsSentAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestALoneCallEndsAtOnceAndFreesItsPlace(t *testing.T) {
+	errWhy := errors.New("no longer needed")
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		c := b.client(t, "admin")
+		interrupt := func(ctx context.Context, end func(), want error) {
+			began := time.Now()
+			time.AfterFunc(time.Second, end)
+			_, err := c.Graph(ctx, "g")
+			if !errors.Is(err, client.ErrOutcomeUnknown) || !errors.Is(err, want) || time.Since(began) != time.Second {
+				t.Fatalf("got %v after %v of fake time, want %v", err, time.Since(began), want)
+			}
+		}
+		b.setDown(true)
+		for range 40 { // more than may be in flight
+			ctx, cancel := context.WithCancelCause(t.Context())
+			interrupt(ctx, func() { cancel(errWhy) }, errWhy)
+		}
+		b.setDown(false)
+		must(c.Usage(t.Context()))(t)
+		if sent := len(b.requests()); sent != 1 {
+			t.Errorf("%d requests ran, though all but one were given up", sent)
+		}
+		b.setDown(true)
+		interrupt(t.Context(), c.Close, client.ErrClosed)
+	})
+}
+
+func TestAnEmbeddedClientRepeatsItsRequestUnlessTheErrorLasts(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		var sent []*chain.Request
+		complaints := []error{client.ErrUnavailable, client.ErrHold, client.ErrHalted}
+		c := b.over(t, "admin", doer{b.as("admin"), func(_ context.Context, request *chain.Request, _ bool) (*chain.Receipt, error) {
+			sent = append(sent, request)
+			return nil, complaints[len(sent)-1]
+		}})
+		_, err := c.Usage(t.Context())
+		if err == nil || err.Error() != "outcome unknown: node0: HALT" || len(sent) != 3 || len(slices.Compact(sent)) != 1 {
+			t.Errorf("got %v from requests %v", err, sent)
+		}
+	})
+}

@@ -17,7 +17,7 @@ func (c *Client) Call(ctx context.Context, op []byte) ([]byte, error) {
 	if err := c.checkOwn(ctx, op); err != nil {
 		return nil, err
 	}
-	result, err := ownResult(c.writes.join(append([]byte{}, op...)).wait(ctx)) // the request may outlast the call
+	result, err := ownResult(c.writes.join(append([]byte{}, op...)).run(ctx)) // the request may outlast the call
 	if !errors.Is(err, chain.ErrNoRoom) {
 		return result, err
 	}
@@ -56,7 +56,7 @@ func (c *Client) Prove(ctx context.Context, op []byte) (*chain.Receipt, error) {
 	if err := c.check(ctx, op); err != nil {
 		return nil, err
 	}
-	receipt, err := c.order(ctx, [][]byte{op}, true, new(complaints))
+	receipt, err := c.orderAlone(ctx, append([]byte{}, op...), true) // the request may outlast the call
 	if err != nil {
 		return nil, err
 	}

@@ -59,6 +59,9 @@ func (c *Client) stage(ctx context.Context, u *upload) error {
 	var mu sync.Mutex
 	arrived := 0
 	u.progress(arrived, len(u.parts))
+	if len(u.parts) == 0 {
+		return nil
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(partsInFlight)
 	for _, part := range u.parts {
