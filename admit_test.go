@@ -46,7 +46,7 @@ func TestBadRequestsStayOutOfTheLog(t *testing.T) {
 	})
 	id, read, write := net.Cluster.ID, [][]byte{graph.GetGraphOp("g")}, graph.CancelOp("g", "")
 	sign := func(cluster [32]byte, key ed25519.PrivateKey, left time.Duration, ops [][]byte) []byte {
-		return chain.NewRequest(cluster, key, [16]byte{1}, time.Now().Add(left).UnixNano(), ops).Bytes()
+		return chain.NewRequest(cluster, key, [16]byte{1}, time.Now().Add(left).UnixNano(), ops).Encode()
 	}
 	good := sign(id, net.Admin, 5*time.Minute, read)
 	damaged := slices.Clone(good)

@@ -46,7 +46,7 @@ type party struct {
 	key      ed25519.PrivateKey
 	mesh     *transport.Mesh
 	shelf    *shelf
-	verified chan *chain.Request
+	verified chan encoded
 }
 
 // A caller has one batch in flight. It learns through memory, which costs nothing, that all parties have it.
@@ -80,7 +80,7 @@ func openDataPath(ctx context.Context, dir string, parties, callers int) (_ *dat
 		}
 		listeners = append(listeners, listener)
 		peers[i] = transport.Peer{Name: fmt.Sprint("party", i), Address: listener.Addr().String()}
-		p := &party{verified: make(chan *chain.Request, callers)}
+		p := &party{verified: make(chan encoded, callers)}
 		if peers[i].Key, p.key, err = ed25519.GenerateKey(nil); err != nil {
 			return nil, err
 		}
@@ -137,9 +137,10 @@ func (d *dataPath) copyBatch(ctx context.Context, number, turn int) error {
 	c.missing.Store(int64(len(d.parties)))
 
 	p := d.parties[origin]
-	batch := chain.NewRequest(floorCluster, p.key, id, 0, c.tasks)
+	request := chain.NewRequest(floorCluster, p.key, id, 0, c.tasks)
+	batch := encoded{request, request.Encode()}
 	for to := range d.parties {
-		if to != origin && !p.mesh.Send(to, transport.Bulk, transport.Frame{Body: batch.Bytes()}) {
+		if to != origin && !p.mesh.Send(to, transport.Bulk, transport.Frame{Body: batch.bytes}) {
 			return fmt.Errorf("party %d could not send a batch to party %d", origin, to)
 		}
 	}
@@ -159,7 +160,7 @@ func (d *dataPath) copyBatch(ctx context.Context, number, turn int) error {
 func (d *dataPath) receive(p *party, body []byte) error {
 	batch, err := chain.ParseRequest(body)
 	if err == nil {
-		err = d.admit(p, batch)
+		err = d.admit(p, encoded{batch, body})
 	}
 	if err != nil {
 		d.fail(err)
@@ -167,7 +168,7 @@ func (d *dataPath) receive(p *party, body []byte) error {
 	return err
 }
 
-func (d *dataPath) admit(p *party, batch *chain.Request) error {
+func (d *dataPath) admit(p *party, batch encoded) error {
 	if err := batch.Verify(floorCluster, d.limits, nil); err != nil {
 		return err
 	}
@@ -178,7 +179,7 @@ func (d *dataPath) admit(p *party, batch *chain.Request) error {
 // write stores, in one transaction, whatever came during the last one.
 func (d *dataPath) write(p *party) error {
 	for {
-		var group []*chain.Request
+		var group []encoded
 		select {
 		case batch := <-p.verified:
 			group = append(group, batch)

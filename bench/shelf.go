@@ -17,6 +17,12 @@ type shelf struct {
 	batches []shelved
 }
 
+// encoded is a batch of the data path, and the bytes that it travels as.
+type encoded struct {
+	*chain.Request
+	bytes []byte
+}
+
 // Each batch has its own map, as each graph has in the engine. One map of all tasks
 // would miss the cache on every insert, and so set the floor too low.
 type shelved struct {
@@ -38,13 +44,13 @@ func openShelf(path string) (*shelf, error) {
 }
 
 // add returns once the batches are durable and their tasks are indexed.
-func (s *shelf) add(group []*chain.Request) error {
+func (s *shelf) add(group []encoded) error {
 	key := func(i int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(len(s.batches)+i)) }
 	err := s.db.Update(func(tx *bolt.Tx) error {
 		// In an old bucket, bbolt would write the batches of its last leaf a second time.
 		bucket, err := tx.CreateBucket(key(0))
 		for i := 0; err == nil && i < len(group); i++ {
-			err = bucket.Put(key(i), group[i].Bytes())
+			err = bucket.Put(key(i), group[i].bytes)
 		}
 		return err
 	})
@@ -56,7 +62,7 @@ func (s *shelf) add(group []*chain.Request) error {
 		for i, task := range batch.Ops {
 			position[binary.LittleEndian.Uint64(task)] = uint32(i)
 		}
-		s.batches = append(s.batches, shelved{batch.Bytes(), position})
+		s.batches = append(s.batches, shelved{batch.bytes, position})
 	}
 	return nil
 }

@@ -27,12 +27,15 @@ type Batch struct {
 func NewBatch(cluster qc.Hash, key qc.Signer, origin int, sealed int64, requests []*Request) *Batch {
 	batch := &Batch{Origin: origin, Sealed: sealed, Requests: requests}
 	batch.summarise()
-	parts := make([][]byte, len(requests))
-	for i, request := range requests {
-		parts[i] = request.encoded
+	const ownFields = 100
+	size := ownFields
+	for _, request := range requests {
+		size += OpOverhead + request.size
 	}
-	const ownFields = 96
-	b := appendList(batch.appendHeader(make([]byte, 0, ownFields+listSize(parts))), parts)
+	b := wire.AppendInt(batch.appendHeader(make([]byte, 0, size)), len(requests))
+	for _, request := range requests {
+		b = request.append(wire.AppendInt(b, request.size))
+	}
 	b = append(b, key.SignIdentity(batch.message(cluster))...)
 	batch.encoded = b
 	return batch
@@ -79,7 +82,7 @@ func (b *Batch) summarise() {
 	h.Write(b.appendHeader(nil))
 	for _, request := range b.Requests {
 		h.Write(request.Digest[:])
-		h.Write(trailingSignature(request.encoded))
+		h.Write(request.signature[:])
 		b.Ops += len(request.Ops)
 	}
 	h.Sum(b.Digest[:0])
@@ -100,11 +103,12 @@ func (b *Batch) Verify(set *qc.Set, limits Limits, keys *KeyCache) error {
 	if b.Ops > limits.RequestOps {
 		return fmt.Errorf("%w: a batch has %d operations, and the cluster allows %d", ErrLimit, b.Ops, limits.RequestOps)
 	}
-	if b.Origin >= set.Members() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), trailingSignature(b.encoded)) {
+	signature := b.encoded[len(b.encoded)-ed25519.SignatureSize:]
+	if b.Origin >= set.Members() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), signature) {
 		return fmt.Errorf("batch of validator %d %w: bad signature", b.Origin, qc.ErrInvalid)
 	}
 	for _, request := range b.Requests {
-		if err := limits.CheckRequest(len(request.encoded), len(request.Ops)); err != nil {
+		if err := limits.CheckRequest(request.size, len(request.Ops)); err != nil {
 			return fmt.Errorf("in a batch of validator %d: %w", b.Origin, err)
 		}
 	}

@@ -21,7 +21,7 @@ func FuzzDecode(f *testing.F) {
 	batch := model.Batch(1, request, request)
 	block := model.Child(model.Genesis(), 2, batch)
 	for _, seed := range [][]byte{
-		request.Bytes(), batch.Bytes(), asBinary(block), asBinary(chain.Blocks{block, block}), asBinary(block.Batches),
+		request.Encode(), batch.Bytes(), asBinary(block), asBinary(chain.Blocks{block, block}), asBinary(block.Batches),
 		asBinary(receipt(model)), asJSON(receipt(model)), asJSON(cluster.File),
 		[]byte(`{"version":1,"validators":[` + strings.Repeat("{},", 5000) + `{}]}`),
 		[]byte(`{"version":1,"outcome":{"results":[` + strings.Repeat(`"",`, 5000) + `""]}}`),
@@ -48,6 +48,9 @@ func FuzzDecode(f *testing.F) {
 				t.Fatal("an altered batch verifies")
 			}
 		})
+		if r, err := chain.ParseRequest(data); err == nil && !bytes.Equal(r.Encode(), data) {
+			t.Fatal("a request has two encodings")
+		}
 		fuzztest.BoundTextAllocation(t, data, func() { _, _ = chain.ParseReceipt(data) })
 		fuzztest.BoundTextAllocation(t, data, func() { _, _ = chain.ParseCluster(data) })
 		if r, err := chain.ParseReceipt(data); err == nil {

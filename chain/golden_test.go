@@ -26,7 +26,7 @@ func TestVersion1IsPinned(t *testing.T) {
 	r := must(h.Prove(cluster.Set, record, 0, cluster.Certify(h.Statement())))
 	got := map[string][]byte{
 		"epoch-digest": cluster.Set.Digest[:],
-		"request":      request.Bytes(), "request-digest": request.Digest[:],
+		"request":      request.Encode(), "request-digest": request.Digest[:],
 		"batch": batch.Bytes(), "batch-digest": batch.Digest[:],
 		"block": asBinary(block), "block-hash": block.Hash[:],
 		"outcome-root": r.Entry.Outcomes[:], "history-root": r.Attestation.Root[:], "receipt": asBinary(r),

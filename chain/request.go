@@ -4,12 +4,14 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"fmt"
+	"io"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
 // A Request is a list of operations under one agent's signature. It is immutable.
+// It holds no encoding of itself, so that its operations are copied only into a batch or onto a connection.
 type Request struct {
 	Signer [ed25519.PublicKeySize]byte
 	// ID tells a repeat from a new request of the same signer.
@@ -20,7 +22,8 @@ type Request struct {
 	// Digest covers all of the above. Outcomes are bound to it.
 	Digest qc.Hash
 
-	encoded []byte
+	signature [ed25519.SignatureSize]byte
+	size      int
 }
 
 // RequestOverhead is at least what a request takes beyond its operations, and OpOverhead what each adds to its own size.
@@ -29,21 +32,23 @@ const (
 	OpOverhead      = 4
 )
 
-// NewRequest signs ops for a cluster.
+// NewRequest signs ops for a cluster. The request keeps ops.
 func NewRequest(cluster qc.Hash, key ed25519.PrivateKey, id [16]byte, expires int64, ops [][]byte) *Request {
-	b := append(make([]byte, 0, RequestOverhead+listSize(ops)), tagRequest, Version)
-	b = append(append(b, key.Public().(ed25519.PublicKey)...), id[:]...)
-	b = appendList(wire.AppendUint(b, uint64(expires)), ops)
-	r := &Request{ID: id, Expires: expires, Ops: ops, Digest: sha256.Sum256(b)}
-	copy(r.Signer[:], key.Public().(ed25519.PublicKey))
-	b = append(b, r.sign(cluster, key)...)
-	r.encoded = b
+	r := &Request{Signer: signerKey(key[ed25519.SeedSize:]), ID: id, Expires: expires, Ops: ops, size: ed25519.SignatureSize}
+	var scratch pieceScratch
+	h := sha256.New()
+	for i := range r.pieces() - 1 {
+		n, _ := h.Write(r.piece(i, &scratch)) // it never fails
+		r.size += n
+	}
+	h.Sum(r.Digest[:0])
+	copy(r.signature[:], r.sign(cluster, key))
 	return r
 }
 
 // ParseRequest decodes a request without verifying it. The request keeps data.
 func ParseRequest(data []byte) (*Request, error) {
-	req := &Request{encoded: data}
+	req := &Request{size: len(data)}
 	err := wire.Decode("request", data, func(r *wire.Reader) {
 		readHeader(r, tagRequest)
 		r.Fill(req.Signer[:])
@@ -52,7 +57,7 @@ func ParseRequest(data []byte) (*Request, error) {
 		if req.Ops = readList[[]byte](r); len(req.Ops) == 0 {
 			r.Failf("it has no operations")
 		}
-		r.Take(ed25519.SignatureSize)
+		r.Fill(req.signature[:])
 	})
 	if err != nil {
 		return nil, err
@@ -61,13 +66,66 @@ func ParseRequest(data []byte) (*Request, error) {
 	return req, nil
 }
 
-// Bytes returns the request as it is sent.
-func (r *Request) Bytes() []byte { return r.encoded }
+// Size returns the length of the request as it is sent.
+func (r *Request) Size() int { return r.size }
+
+// Encode returns the request as it is sent, in new memory.
+func (r *Request) Encode() []byte { return r.append(make([]byte, 0, r.size)) }
+
+// Reader returns the request as it is sent, without a copy of it.
+func (r *Request) Reader() io.Reader { return &requestReader{request: r} }
+
+func (r *Request) append(b []byte) []byte {
+	var scratch pieceScratch
+	for i := range r.pieces() {
+		b = append(b, r.piece(i, &scratch)...)
+	}
+	return b
+}
+
+type pieceScratch [RequestOverhead - ed25519.SignatureSize]byte
+
+func (r *Request) pieces() int { return 2*len(r.Ops) + 2 }
+
+// piece returns a part of the encoding, which is a header, each operation behind its length, and the signature.
+func (r *Request) piece(i int, scratch *pieceScratch) []byte {
+	switch {
+	case i == 0:
+		b := append(append(append(scratch[:0], tagRequest, Version), r.Signer[:]...), r.ID[:]...)
+		return wire.AppendInt(wire.AppendUint(b, uint64(r.Expires)), len(r.Ops))
+	case i == r.pieces()-1:
+		return r.signature[:]
+	case i%2 == 1:
+		return wire.AppendInt(scratch[:0], len(r.Ops[i/2]))
+	}
+	return r.Ops[i/2-1]
+}
+
+type requestReader struct {
+	request *Request
+	next    int    // piece
+	unread  []byte // of the piece before
+	scratch pieceScratch
+}
+
+func (r *requestReader) Read(p []byte) (n int, err error) {
+	for {
+		copied := copy(p[n:], r.unread)
+		if n, r.unread = n+copied, r.unread[copied:]; len(r.unread) > 0 {
+			return n, nil
+		}
+		if r.next == r.request.pieces() {
+			return n, io.EOF
+		}
+		r.unread = r.request.piece(r.next, &r.scratch)
+		r.next++
+	}
+}
 
 // Verify checks the request's size and signature. Whether its signer is
 // registered, and whether it is timely, is for the ledger to say. keys may be nil.
 func (r *Request) Verify(cluster qc.Hash, limits Limits, keys *KeyCache) error {
-	if err := limits.CheckRequest(len(r.encoded), len(r.Ops)); err != nil {
+	if err := limits.CheckRequest(r.size, len(r.Ops)); err != nil {
 		return err
 	}
 	if !r.signed(cluster, keys) {
@@ -79,5 +137,3 @@ func (r *Request) Verify(cluster qc.Hash, limits Limits, keys *KeyCache) error {
 func (r *Request) message(cluster qc.Hash) []byte {
 	return append(qc.Request.Prefix(cluster), r.Digest[:]...)
 }
-
-func trailingSignature(encoded []byte) []byte { return encoded[len(encoded)-ed25519.SignatureSize:] }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/fuzztest"
@@ -20,7 +21,7 @@ func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
 	if got := must(chain.ParseBatch(batch.Bytes())); !reflect.DeepEqual(got, batch) || got.Verify(model.Set, limits, nil) != nil {
 		t.Fatalf("%+v became %+v", batch, got)
 	}
-	eachFlip(request.Bytes(), func(bit int, data []byte) {
+	eachFlip(request.Encode(), func(bit int, data []byte) {
 		if r, err := chain.ParseRequest(data); err == nil && r.Verify(model.Set.Cluster, limits, nil) == nil {
 			t.Errorf("bit %d of a request is not signed", bit)
 		}
@@ -34,6 +35,17 @@ func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
 			t.Errorf("bit %d of a batch is not signed, or not in its digest", bit)
 		}
 	})
+}
+
+func TestARequestReadsAsItIsEncoded(t *testing.T) {
+	request := model.Request("admin", 1, math.MaxInt64, "", "op", strings.Repeat("x", 200), "")
+	data := request.Encode()
+	if got := must(chain.ParseRequest(data)); !reflect.DeepEqual(got, request) || request.Size() != len(data) {
+		t.Errorf("%+v became %+v, by way of %d bytes", request, got, len(data))
+	}
+	if err := iotest.TestReader(request.Reader(), data); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestRequestsAndBatchesAreBoundToTheClusterButNotTheEpoch(t *testing.T) {
@@ -52,7 +64,7 @@ func TestRequestsAndBatchesAreBoundToTheClusterButNotTheEpoch(t *testing.T) {
 func TestLimitsAreExactAndNamed(t *testing.T) {
 	request := model.Request("admin", 1, 1, "a", "b")
 	batch := model.Batch(0, request, request)
-	exact := chain.Limits{RequestBytes: len(request.Bytes()), RequestOps: 4, BlockBytes: batch.Size(), BlockOps: 4}
+	exact := chain.Limits{RequestBytes: request.Size(), RequestOps: 4, BlockBytes: batch.Size(), BlockOps: 4}
 	if err := batch.Verify(model.Set, exact, nil); err != nil {
 		t.Fatal(err)
 	}
@@ -78,11 +90,11 @@ func TestABlocksSizeDoesNotWrapAround(t *testing.T) {
 func TestOverheadsAreUpperBounds(t *testing.T) {
 	op := strings.Repeat("x", 1<<21)
 	request := model.Request("admin", 1, math.MaxInt64, op)
-	if size := len(request.Bytes()); size > chain.RequestOverhead+chain.OpOverhead+len(op) {
+	if size := request.Size(); size > chain.RequestOverhead+chain.OpOverhead+len(op) {
 		t.Errorf("a request adds %d bytes", size-len(op))
 	}
 	batch := chain.NewBatch(model.Set.Cluster, model.Keys[0], qc.MaxValidators-1, math.MaxInt64, []*chain.Request{request})
-	if added := batch.Size() - len(request.Bytes()); added > chain.MaxBatchBytes-chain.MaxRequestBytes {
+	if added := batch.Size() - request.Size(); added > chain.MaxBatchBytes-chain.MaxRequestBytes {
 		t.Errorf("a batch adds %d bytes", added)
 	}
 }
@@ -99,7 +111,7 @@ func TestEmptyOrOverfullListsAreMalformed(t *testing.T) {
 	} {
 		data := model.Batch(0, requests...).Bytes()
 		// What is refused costs no more than two full requests, however long it is.
-		fuzztest.BoundAllocation(t, data[:min(len(data), 2*len(full.Bytes()))], func() {
+		fuzztest.BoundAllocation(t, data[:min(len(data), 2*full.Size())], func() {
 			if _, err := chain.ParseBatch(data); !errors.Is(err, wire.ErrMalformed) {
 				t.Errorf("%s: got %v", name, err)
 			}

@@ -19,9 +19,9 @@ func (r *Request) sign(cluster qc.Hash, key []byte) []byte {
 
 func (r *Request) signed(cluster qc.Hash, keys *KeyCache) bool {
 	if key := keys.expanded(r.Signer); key != nil {
-		return ed25519.VerifyExpandedWithOptions(key, r.message(cluster), trailingSignature(r.encoded), requestRule)
+		return ed25519.VerifyExpandedWithOptions(key, r.message(cluster), r.signature[:], requestRule)
 	}
-	return ed25519.VerifyWithOptions(r.Signer[:], r.message(cluster), trailingSignature(r.encoded), requestRule)
+	return ed25519.VerifyWithOptions(r.Signer[:], r.message(cluster), r.signature[:], requestRule)
 }
 
 // allSigned checks all of a batch's requests together, at about half the cost of each.
@@ -33,9 +33,9 @@ func (b *Batch) allSigned(cluster qc.Hash, keys *KeyCache) bool {
 	defer keys.release(all)
 	for _, r := range b.Requests {
 		if key := keys.expanded(r.Signer); key != nil {
-			all.AddExpandedWithOptions(key, r.message(cluster), trailingSignature(r.encoded), requestRule)
+			all.AddExpandedWithOptions(key, r.message(cluster), r.signature[:], requestRule)
 		} else {
-			all.ForceNoPublicKeyExpansion().AddWithOptions(r.Signer[:], r.message(cluster), trailingSignature(r.encoded), requestRule)
+			all.ForceNoPublicKeyExpansion().AddWithOptions(r.Signer[:], r.message(cluster), r.signature[:], requestRule)
 		}
 	}
 	// The weights come from a hash of every key, message and signature, so bad ones cannot be chosen to cancel.

@@ -17,7 +17,7 @@ import (
 func TestABatchAcceptsWhatItsRequestsDo(t *testing.T) {
 	good := cluster.Request("admin", 1, 5, "a")
 	edited := func(edit func(signer, r, s []byte)) *chain.Request {
-		data := bytes.Clone(good.Bytes())
+		data := good.Encode()
 		signature := data[len(data)-ed25519.SignatureSize:]
 		edit(data[2:2+ed25519.PublicKeySize], signature[:32], signature[32:])
 		return must(chain.ParseRequest(data))
@@ -56,8 +56,8 @@ func TestABatchAcceptsWhatItsRequestsDo(t *testing.T) {
 func TestARequestIsSignedAsByTheStandardLibrary(t *testing.T) {
 	request := cluster.Request("admin", 1, 5, "a")
 	want := ed25519.Sign(chaintest.AgentKey("admin"), append(qc.Request.Prefix(cluster.Set.Cluster), request.Digest[:]...))
-	if !bytes.HasSuffix(request.Bytes(), want) {
-		t.Errorf("%x does not end with %x", request.Bytes(), want)
+	if !bytes.HasSuffix(request.Encode(), want) {
+		t.Errorf("%x does not end with %x", request.Encode(), want)
 	}
 }
 

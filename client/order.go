@@ -53,7 +53,7 @@ func (c *Client) order(ctx context.Context, giveUp context.CancelCauseFunc, ops 
 
 	prove = prove || c.remote
 	do := func(ctx context.Context, e *epoch, v Backend) (*chain.Receipt, error) {
-		if err := e.Limits.CheckRequest(len(request.Bytes()), len(ops)); err != nil {
+		if err := e.Limits.CheckRequest(request.Size(), len(ops)); err != nil {
 			giveUp(errOutgrown) // and no refusal, since it may have run under the old limits
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (c *Client) order(ctx context.Context, giveUp context.CancelCauseFunc, ops 
 	}
 	usual, winner := time.Duration(c.latency.Load()), 0
 	if prove { // which may wait for the validator's state, whatever ctx says
-		hedge := max(shortestHedge, 4*usual) + time.Duration(len(request.Bytes()))*time.Second/slowLink
+		hedge := max(shortestHedge, 4*usual) + time.Duration(request.Size())*time.Second/slowLink
 		receipt, winner, err = ask(ctx, c, int(c.preferred.Load()), hedge, heard, do)
 	} else {
 		receipt, err = askOwn(ctx, c, heard, do)

@@ -37,7 +37,7 @@ func newRemote(life context.Context, v chain.Validator, key ed25519.PrivateKey, 
 }
 
 func (r *remote) Do(ctx context.Context, request *chain.Request, _ bool) (*chain.Receipt, error) {
-	return asReceipt(r.Exchange(ctx, http.MethodPost, rpc.PathRequest, request.Bytes(), r.answerBytes))
+	return asReceipt(r.Send(ctx, http.MethodPost, rpc.PathRequest, request, r.answerBytes))
 }
 
 func (r *remote) Reissue(ctx context.Context, old *chain.Receipt) (*chain.Receipt, error) {

@@ -57,11 +57,11 @@ func (r *Replica) take(request *chain.Request) error {
 	if r.Self < 0 {
 		return ErrOutside
 	}
-	if err := r.Limits.CheckRequest(len(request.Bytes()), len(request.Ops)); err != nil {
+	if err := r.Limits.CheckRequest(request.Size(), len(request.Ops)); err != nil {
 		return err
 	}
 	r.intake.requests = append(r.intake.requests, request)
-	r.intake.bytes += len(request.Bytes())
+	r.intake.bytes += request.Size()
 	return nil
 }
 
@@ -103,11 +103,11 @@ func (r *Replica) seal() {
 	for len(in.requests) > 0 && !own.full() && (in.bytes >= full || r.sealsEarly()) {
 		var count, bytes, ops int
 		for _, request := range in.requests {
-			bytes, ops = bytes+len(request.Bytes())+chain.OpOverhead, ops+len(request.Ops)
+			bytes, ops = bytes+request.Size()+chain.OpOverhead, ops+len(request.Ops)
 			if count > 0 && (bytes > full || ops > r.Limits.RequestOps) {
 				break
 			}
-			in.bytes -= len(request.Bytes())
+			in.bytes -= request.Size()
 			count++
 		}
 		in.sealed = max(r.now.UnixNano(), in.sealed+1)

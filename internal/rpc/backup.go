@@ -28,7 +28,7 @@ func FetchBackup(ctx context.Context, w io.Writer, address string, keys ...ed255
 }
 
 func (l *Link) download(ctx context.Context, w io.Writer, path string) error {
-	response, err := l.open(ctx, http.MethodGet, path, nil)
+	response, err := l.open(ctx, http.MethodGet, path, plain(nil))
 	if err != nil {
 		return err
 	}

@@ -87,6 +87,22 @@ func (c *ownedConn) Close() error {
 
 // Exchange makes one round trip, and reads an answer of at most limit bytes.
 func (l *Link) Exchange(ctx context.Context, method, path string, body []byte, limit int) ([]byte, error) {
+	return l.Send(ctx, method, path, plain(body), limit)
+}
+
+// A Body can be read any number of times, since a call is repeated if its connection turns out to have been closed.
+type Body interface {
+	Size() int
+	Reader() io.Reader
+}
+
+type plain []byte
+
+func (p plain) Size() int         { return len(p) }
+func (p plain) Reader() io.Reader { return bytes.NewReader(p) }
+
+// Send is [Link.Exchange] for a body that is not in one piece.
+func (l *Link) Send(ctx context.Context, method, path string, body Body, limit int) ([]byte, error) {
 	response, err := l.open(ctx, method, path, body)
 	if err != nil {
 		return nil, err
@@ -101,10 +117,13 @@ func (l *Link) Exchange(ctx context.Context, method, path string, body []byte, l
 }
 
 // open returns a response that is no complaint.
-func (l *Link) open(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, l.url+path, bytes.NewReader(body))
+func (l *Link) open(ctx context.Context, method, path string, body Body) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, l.url+path, body.Reader())
 	if err != nil {
 		return nil, err
+	}
+	if request.ContentLength = int64(body.Size()); request.ContentLength > 0 {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil }
 	}
 	response, err := l.transport.RoundTrip(request)
 	if err != nil {

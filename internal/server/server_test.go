@@ -214,7 +214,7 @@ func TestEveryKindOfErrorCrossesTheWire(t *testing.T) {
 
 func FuzzBodies(f *testing.F) {
 	f.Add(readBody("op"))
-	f.Add(chaintest.Model(1).Request("admin", 1, 1, "op").Bytes())
+	f.Add(chaintest.Model(1).Request("admin", 1, 1, "op").Encode())
 	request := httptest.NewRequest(http.MethodPost, "/", nil)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, serve := range []serveFunc{serveRequest, serveRead, serveReissue} {
