@@ -16,7 +16,7 @@ const module = "github.com/hotgraph/hotgraph"
 // layers is the table in ARCHITECTURE.md, bottom first, and below it the plumbing that anything may use.
 var layers = [][]string{
 	{"internal/wire", "internal/textfile", "internal/durable", "internal/port", "internal/clock", "internal/monitor", "internal/monitor/probe"},
-	{"internal/pack", "internal/boltfile"},
+	{"internal/pack", "internal/boltfile", "internal/journal"},
 	{"qc"},
 	{"chain", "internal/snapshot"},
 	{"transport", "internal/gateway/guard", "internal/keyfile", "internal/card"},

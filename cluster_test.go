@@ -6,7 +6,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -169,7 +168,7 @@ func TestALoneWriteMakesOneBlockAndThenSilence(t *testing.T) {
 	net.agreed()
 	files := func() (all []byte) {
 		for i := range net.Nodes {
-			all = append(all, must(os.ReadFile(net.storePath(i)))(t)...)
+			all = append(all, journalBytes(t, net.folder(i))...)
 		}
 		return all
 	}

@@ -123,9 +123,19 @@ func (net *testNet) restart(validators ...int) {
 	}
 }
 
-func (net *testNet) name(i int) string      { return net.Cluster.Validators[i].Name }
-func (net *testNet) folder(i int) string    { return filepath.Join(net.Dir, net.name(i)) }
-func (net *testNet) storePath(i int) string { return filepath.Join(net.folder(i), "data", "state.db") }
+func (net *testNet) name(i int) string   { return net.Cluster.Validators[i].Name }
+func (net *testNet) folder(i int) string { return filepath.Join(net.Dir, net.name(i)) }
+func journalIn(t *testing.T, folder string) []string {
+	return must(filepath.Glob(filepath.Join(folder, "data", "journal-*")))(t)
+}
+
+// journalBytes returns all that a validator's folder holds but its snapshots.
+func journalBytes(t *testing.T, folder string) (all []byte) {
+	for _, path := range journalIn(t, folder) {
+		all = append(all, must(os.ReadFile(path))(t)...)
+	}
+	return all
+}
 
 const anyPorts = "peer_listen = \"127.0.0.1:0\"\nclient_listen = \"127.0.0.1:0\""
 
@@ -158,12 +168,11 @@ func copyFolder(t *testing.T, from, to string) {
 	}
 }
 
-// breakDisk zeroes all but the two meta pages under a running validator, so that its next write fails.
+// breakDisk empties the journal under a running validator, so that its next write fails.
 func (net *testNet) breakDisk(i int) {
-	const metaPages = 2 * 4096
-	file := must(os.OpenFile(net.storePath(i), os.O_WRONLY, 0))(net.t)
-	defer file.Close()
-	must(file.WriteAt(make([]byte, must(file.Stat())(net.t).Size()-metaPages), metaPages))(net.t)
+	for _, path := range journalIn(net.t, net.folder(i)) {
+		must(0, os.Truncate(path, 0))(net.t)
+	}
 }
 
 func (net *testNet) embedded(i int) *client.Client { return net.Nodes[i].Client(net.Admin) }

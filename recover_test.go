@@ -48,7 +48,7 @@ func TestSurvivorsEachRecoverTheSameClusterAndAllCarriesOver(t *testing.T) {
 	eventually(t, "node1 has that block too", func() bool { return net.status(1).Height >= height })
 	net.stop(0, 1, 2, 3)
 
-	before := must(os.ReadFile(net.storePath(0)))(t)
+	before := journalBytes(t, net.folder(0))
 	dry := must(net.recover(0, hotgraph.RecoverOptions{DryRun: true, Height: height}))(t)
 	if dry.Chosen.Digest != digest || !slices.Contains(dry.Points, *dry.Chosen) || dry.Points[0].Height <= 1 || dry.Cluster != nil {
 		t.Errorf("at height %d with digest %s, got %+v", height, digest, dry)
@@ -64,7 +64,7 @@ func TestSurvivorsEachRecoverTheSameClusterAndAllCarriesOver(t *testing.T) {
 	if c := first.Cluster; !bytes.Equal(file(0), file(1)) || c.ID == net.Cluster.ID || c.Epoch != 1 || c.Start.Height != height || c.Validators[1].Fence != 1 {
 		t.Fatalf("got %s and %s", file(0), file(1))
 	}
-	if !bytes.Equal(before, must(os.ReadFile(filepath.Join(first.OldData, "data", "state.db")))(t)) {
+	if !bytes.Equal(before, journalBytes(t, first.OldData)) {
 		t.Error("the old data has changed")
 	}
 	_, err = net.recover(0, options)
@@ -102,7 +102,7 @@ func TestOneMembersStateIsEnoughForThoseThatJoin(t *testing.T) {
 	_, err = hotgraph.JoinRecovered(net.folder(1), net.Cluster)
 	wantError(t, err, "not the one that a recovery wrote")
 	remove(t, filepath.Join(net.folder(1), "data"))
-	writeFile(t, net.storePath(2), []byte("damaged"))
+	writeFile(t, journalIn(t, net.folder(2))[0], []byte("damaged"))
 	for i := 1; i < 4; i++ {
 		if aside := must(hotgraph.JoinRecovered(net.folder(i), r.Cluster))(t); (aside == "") != (i == 1) {
 			t.Errorf("node%d has its old data in %q", i, aside)

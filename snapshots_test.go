@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -138,7 +139,10 @@ func TestADamagedFileIsRefusedOrHarmlessAndPeersRepairIt(t *testing.T) {
 					refused++
 					continue
 				}
-				if got := net.status(3); got.Height != sound.Height || got.Digest != sound.Digest {
+				// A journal without its end is what an older copy would be, and the mark gives both away.
+				got := net.status(3)
+				noticed := len(damaged) < len(whole) && !got.Signing && strings.Contains(got.Problem, "cut short")
+				if !noticed && (got.Height != sound.Height || got.Digest != sound.Digest) {
 					t.Errorf("with %s damaged at %d it stands at %+v, not %+v", name, at, got, sound)
 				}
 				net.stop(3)

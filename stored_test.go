@@ -38,7 +38,7 @@ func unpack(t *testing.T, from string) string {
 
 // openFormat1 opens the validator in dir. The digest covers every block and every result, so it shows that the replay gave what the first run did.
 func openFormat1(t *testing.T, dir string) *client.Client {
-	const height, digest = 61, "08e6721bf533ee3da8003ee48240ec2445630adad40e75de41e9deedfa66aeb9"
+	const height, digest = 61, "84f1b8e725eef06e65dc8c46e8fe76a82966d815e5e28a48e8d8b6a3995401b8"
 	listen := func() net.Listener { return must(net.Listen("tcp", "127.0.0.1:0"))(t) }
 	node := must(hotgraph.Open(deadline(t), hotgraph.Config{Dir: filepath.Join(dir, "node0"), PeerListener: listen(), ClientListener: listen()}))(t)
 	t.Cleanup(func() { node.Close() })

@@ -84,7 +84,7 @@ func openDataPath(ctx context.Context, dir string, parties, callers int) (_ *dat
 		if peers[i].Key, p.key, err = ed25519.GenerateKey(nil); err != nil {
 			return nil, err
 		}
-		if p.shelf, err = openShelf(filepath.Join(dir, peers[i].Name+".db")); err != nil {
+		if p.shelf, err = openShelf(filepath.Join(dir, peers[i].Name)); err != nil {
 			return nil, err
 		}
 		d.parties = append(d.parties, p)

@@ -2,18 +2,16 @@ package main
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
-	"math/bits"
-	"runtime"
-
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/hotgraph/hotgraph/chain"
+	"github.com/hotgraph/hotgraph/internal/journal"
 )
 
 // A shelf is one party's copy of the data path's batches, on disk and in memory.
 type shelf struct {
-	db      *bolt.DB
+	journal *journal.Journal
 	batches []shelved
 }
 
@@ -30,32 +28,29 @@ type shelved struct {
 	position map[uint64]uint32 // by task id
 }
 
-// openShelf opens bbolt with the options of package store.
-func openShelf(path string) (*shelf, error) {
-	options := bolt.Options{FreelistType: bolt.FreelistMapType, PageSize: 4096}
-	if bits.UintSize == 64 && runtime.GOOS != "windows" {
-		options.InitialMmapSize = 1 << 30
+// openShelf makes a journal in a new folder, as package store does.
+func openShelf(folder string) (*shelf, error) {
+	if err := journal.Create(folder, nil); err != nil {
+		return nil, fmt.Errorf("cannot create %q: %w", folder, err)
 	}
-	db, err := bolt.Open(path, 0o600, &options)
+	j, err := journal.Open(folder, true)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open %q: %w", path, err)
+		return nil, fmt.Errorf("cannot open %q: %w", folder, err)
 	}
-	return &shelf{db: db}, nil
+	if err := j.Resume(journal.SegmentBytes); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return &shelf{journal: j}, nil
 }
 
 // add returns once the batches are durable and their tasks are indexed.
 func (s *shelf) add(group []encoded) error {
-	key := func(i int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(len(s.batches)+i)) }
-	err := s.db.Update(func(tx *bolt.Tx) error {
-		// In an old bucket, bbolt would write the batches of its last leaf a second time.
-		bucket, err := tx.CreateBucket(key(0))
-		for i := 0; err == nil && i < len(group); i++ {
-			err = bucket.Put(key(i), group[i].bytes)
-		}
+	records := make([]journal.Record, len(group))
+	for i, batch := range group {
+		records[i] = journal.Record{Key: journal.Key{ID: batch.Digest}, Value: batch.bytes}
+	}
+	if err := s.journal.Commit(records, nil); err != nil {
 		return err
-	})
-	if err != nil {
-		return fmt.Errorf("cannot write to %q: %w", s.db.Path(), err)
 	}
 	for _, batch := range group {
 		position := make(map[uint64]uint32, len(batch.Ops))
@@ -67,4 +62,4 @@ func (s *shelf) add(group []encoded) error {
 	return nil
 }
 
-func (s *shelf) close() error { return s.db.Close() }
+func (s *shelf) close() error { return s.journal.Close() }

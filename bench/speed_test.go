@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
-
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/qc"
@@ -59,19 +57,17 @@ func TestDataPathCountsWhatAllPartiesHold(t *testing.T) {
 				indexed[id] = true
 			}
 		}
-		err := p.shelf.db.View(func(tx *bolt.Tx) error {
-			return tx.ForEach(func(_ []byte, bucket *bolt.Bucket) error {
-				return bucket.ForEach(func(_, value []byte) error {
-					batch, err := chain.ParseRequest(value)
-					if err == nil {
-						stored += len(batch.Ops)
-					}
-					return err
-				})
-			})
-		})
-		if want := callers * turns * batchTasks; err != nil || len(indexed) != want || stored != want {
-			t.Errorf("party %d has %d tasks in maps and %d on disk, want %d: %v", i, len(indexed), stored, want, err)
+		for _, key := range p.shelf.journal.Keys() {
+			value, err := p.shelf.journal.Get(key)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if batch, err := chain.ParseRequest(value); err == nil {
+				stored += len(batch.Ops)
+			}
+		}
+		if want := callers * turns * batchTasks; len(indexed) != want || stored != want {
+			t.Errorf("party %d has %d tasks in maps and %d on disk, want %d", i, len(indexed), stored, want)
 		}
 	}
 	damaged := []byte(string(path.parties[0].shelf.batches[0].encoded))

@@ -38,7 +38,7 @@ func openFile(path string) (*file, error) {
 			return nil, err
 		}
 	}
-	db, err := replicaFile.Open(path, false, 0)
+	db, err := replicaFile.Open(path)
 	if err != nil {
 		return nil, err
 	}

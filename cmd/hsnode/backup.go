@@ -31,8 +31,7 @@ func (a *app) backupCommand() *cobra.Command {
 		Long: `Save a validator's data to a new file that only you can read. It holds every payload,
 and no key. The file appears only once it is whole and checked.
 
-A running validator is asked on its client port, with its own key from DIR.
-Its disk needs room for a second copy of data/state.db meanwhile.`,
+A running validator is asked on its client port, with its own key from DIR.`,
 		Example: `  hsnode backup --dir acme1 --out acme1-monday.tar`,
 		Args:    arguments(),
 		PreRunE: func(command *cobra.Command, _ []string) error {

@@ -46,7 +46,7 @@ func describe(cluster qc.Hash, saved replica.Saved) Info {
 func checksum(sum hash.Hash) []byte { return fmt.Appendf(nil, "%x\n", sum.Sum(nil)) }
 
 // Write writes a backup of a store, which may be in use, and which a slow w does not hold up.
-// The data folder needs room for a second copy of the database meanwhile. While another
+// Nothing that is pruned meanwhile frees its room. While another
 // backup is being written, the error is [store.ErrCopying].
 func Write(w io.Writer, s *store.Store) error {
 	return s.Copy(func(copied *store.Store, paths []string) error {

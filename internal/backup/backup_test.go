@@ -198,7 +198,7 @@ func forge(t testing.TB, files ...string) []byte {
 const soundHeader = `{"version":1}`
 
 func TestEveryByteCounts(t *testing.T) {
-	data := forge(t, headerName, soundHeader, "state.db", "content")
+	data := forge(t, headerName, soundHeader, "journal-0", "content")
 	_, err := Check(bytes.NewReader(data))
 	must(t, err)
 	for at := range data {
@@ -231,10 +231,11 @@ func TestDamagedBackupLeavesNothing(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	s, _ := running(t)
 	var database string
+	noSnapshots := []string{headerName, soundHeader}
 	_, err := read(bytes.NewReader(archiveOf(t, s)), func(name string, content io.Reader) error {
 		data, err := io.ReadAll(content)
-		if name == "state.db" {
-			database = string(data)
+		if strings.HasPrefix(name, "journal-") {
+			database, noSnapshots = string(data), append(noSnapshots, name, string(data))
 		}
 		return err
 	})
@@ -242,13 +243,13 @@ func TestRefusals(t *testing.T) {
 	var link bytes.Buffer
 	a := newWriter(&link)
 	must(t, a.add(headerName, int64(len(soundHeader)), strings.NewReader(soundHeader)))
-	must(t, errors.Join(a.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "state.db", Linkname: "x"}), a.finish()))
+	must(t, errors.Join(a.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "journal-0", Linkname: "x"}), a.finish()))
 	for words, data := range map[string][]byte{
 		`no place for "../../x"`:      forge(t, headerName, soundHeader, "../../x", "text"),
 		`no place for "signing.mark"`: forge(t, headerName, soundHeader, store.MarkFile, "text"),
-		`no place for "state.db"`:     forge(t, headerName, soundHeader, "state.db", database, "state.db", database),
-		"state.db: ":                  forge(t, headerName, soundHeader),
-		"not sound":                   forge(t, headerName, soundHeader, "state.db", database), // its snapshots are left out
+		`no place for "journal-0"`:    forge(t, headerName, soundHeader, "journal-0", database, "journal-0", database),
+		"journal-0: ":                 forge(t, headerName, soundHeader),
+		"not sound":                   forge(t, noSnapshots...),
 		"not a plain file":            link.Bytes(),
 		"version 2":                   forge(t, headerName, `{"version":2}`),
 		"starts with backup.json":     forge(t, "notes.txt", "text"),
@@ -264,7 +265,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzCheck(f *testing.F) {
-	sound := forge(f, headerName, soundHeader, "state.db", "content")
+	sound := forge(f, headerName, soundHeader, "journal-0", "content")
 	f.Add(sound)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := Check(bytes.NewReader(data)); (err == nil) != bytes.Equal(data, sound) {

@@ -1,7 +1,7 @@
 // Package backup owns the archive of a validator's data. It is a tar file of:
 //
 //	backup.json   the format's version and the [Info]
-//	state.db      a consistent copy of the database
+//	journal-…     the journal, as it was at one moment
 //	snapshot-…    the kept snapshots
 //	checksum      the SHA-256 of all the archive's bytes before it
 //

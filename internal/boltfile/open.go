@@ -29,7 +29,7 @@ func (k Kind) Create(path, draftPrefix string, fill func(*bolt.Tx) error) error 
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }() // one that stays does no harm
-	if err := errors.Join(draft.Close(), k.Initialise(draft.Name(), fill)); err != nil {
+	if err := errors.Join(draft.Close(), k.initialise(draft.Name(), fill)); err != nil {
 		return err
 	}
 	// Unlike a rename, a link cannot replace the file of a process that started at the same moment.
@@ -40,8 +40,8 @@ func (k Kind) Create(path, draftPrefix string, fill func(*bolt.Tx) error) error 
 	return err
 }
 
-// Initialise commits the first transaction of a file that is empty or missing.
-func (k Kind) Initialise(path string, fill func(*bolt.Tx) error) error {
+// initialise commits the first transaction of an empty file.
+func (k Kind) initialise(path string, fill func(*bolt.Tx) error) error {
 	db, err := k.openBolt(path, bolt.Options{})
 	if err != nil {
 		return err
@@ -49,8 +49,8 @@ func (k Kind) Initialise(path string, fill func(*bolt.Tx) error) error {
 	return errors.Join(db.Update(fill), db.Close())
 }
 
-// Open opens a file that exists, once it has checked its pages. mapped is how many bytes to map at first.
-func (k Kind) Open(path string, readOnly bool, mapped int) (*File, error) {
+// Open opens a file that exists, once it has checked its pages.
+func (k Kind) Open(path string) (*File, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -65,23 +65,11 @@ func (k Kind) Open(path string, readOnly bool, mapped int) (*File, error) {
 	}
 	// The free list is written with each transaction. Without it bbolt rebuilds the list
 	// on a goroutine of its own, where a panic over a bad page cannot be caught.
-	db, err := k.openBolt(path, bolt.Options{FreelistType: bolt.FreelistMapType, ReadOnly: readOnly, InitialMmapSize: mapped})
+	db, err := k.openBolt(path, bolt.Options{FreelistType: bolt.FreelistMapType})
 	if err != nil {
 		return nil, err
 	}
 	return &File{DB: db, kind: k}, nil
-}
-
-// CheckFree returns an error, which wraps [ErrLocked], only if the file is open for writing.
-func (k Kind) CheckFree(path string) error {
-	db, err := k.openBolt(path, bolt.Options{ReadOnly: true})
-	if errors.Is(err, ErrLocked) {
-		return err
-	}
-	if err == nil {
-		db.Close()
-	}
-	return nil
 }
 
 // inspect checks the file's pages. Opened for reading, bbolt follows none of them, and its lock keeps writers out.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/hotgraph/hotgraph/internal/durable"
+	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -32,16 +33,12 @@ func Aside(dir string, cluster qc.Hash) string {
 // It returns "" if there is no data. At every moment the data is whole in one of the two places.
 func SetAside(dir string, cluster qc.Hash) (string, error) {
 	folder := filepath.Join(dir, DataFolder)
-	if _, err := os.Lstat(filepath.Join(folder, databaseFile)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(filepath.Join(folder, journal.AnchorName)); errors.Is(err, fs.ErrNotExist) {
 		return "", finishAside(folder, Aside(dir, cluster))
 	}
-	held := &files{folder: folder}
-	if err := errors.Join(CheckFree(dir), held.scan()); err != nil {
+	names, err := stateFiles(folder)
+	if err := errors.Join(CheckFree(dir), err); err != nil {
 		return "", err
-	}
-	names := []string{databaseFile} // first, since there is data for as long as it has its name
-	for _, file := range held.held {
-		names = append(names, snapshotName(file.Snapshot))
 	}
 	scratch, err := os.MkdirTemp(folder, draftPrefix)
 	if err != nil {
@@ -68,19 +65,35 @@ func SetAside(dir string, cluster qc.Hash) (string, error) {
 	return aside, nil
 }
 
-// finishAside removes the snapshots that a crash has left in a data folder, and that aside holds too.
+// finishAside removes the files that a crash has left in a data folder, and that aside holds too.
 func finishAside(folder, aside string) error {
 	if aside == "" {
 		return nil
 	}
-	left := &files{folder: folder}
-	err := left.scan()
-	for _, file := range left.held {
-		if _, missing := os.Stat(filepath.Join(aside, DataFolder, snapshotName(file.Snapshot))); missing == nil {
-			err = errors.Join(err, os.Remove(left.path(file.Snapshot)))
+	names, err := stateFiles(folder)
+	for _, name := range names {
+		left, _ := os.Stat(filepath.Join(folder, name))
+		if kept, _ := os.Stat(filepath.Join(aside, DataFolder, name)); os.SameFile(left, kept) {
+			err = errors.Join(err, os.Remove(filepath.Join(folder, name)))
 		}
 	}
 	return err
+}
+
+func holdsState(name string) bool {
+	_, snapshot := parseSnapshotName(name)
+	return snapshot || journal.IsSegment(name)
+}
+
+// stateFiles lists a data folder's journal and snapshots. The anchor sorts first, so it goes first: there is data for as long as it has its name.
+func stateFiles(folder string) (names []string, err error) {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if holdsState(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
 }
 
 // Expect lets a key that the mark ties to another cluster start in this one without data, and sign at once.

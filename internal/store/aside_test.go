@@ -32,7 +32,9 @@ func TestSettingAsideGoesOnAfterACrash(t *testing.T) {
 	aside, err := SetAside(s.dir(), cluster)
 	must(t, err)
 	kept := filepath.Join(aside, DataFolder, snapshotName(left))
-	must(t, os.Link(kept, s.files.path(left))) // as before its last step
+	for _, name := range []string{"journal-1", snapshotName(left)} { // as after the anchor's removal
+		must(t, os.Link(filepath.Join(aside, DataFolder, name), filepath.Join(s.files.folder, name)))
+	}
 
 	first := handover(1, 7)
 	first.Next.ID = qc.Hash{2}

@@ -37,24 +37,22 @@ func (v *voter) votes(count int) (writes []replica.Write) {
 }
 
 func (v *voter) fill(b *testing.B, height int) *Store {
-	s := fresh(b)
+	s, err := Open(newFolder(b), cluster)
+	must(b, err)
+	b.Cleanup(func() { _ = s.Close() })
 	for range height / 500 {
 		must(b, s.Write(v.votes(500)))
 	}
 	return s
 }
 
-// measure reports the pages that a vote writes, beside its time.
 func (v *voter) measure(b *testing.B, s *Store) {
-	written := func() int64 { stats := s.db.Stats(); return stats.TxStats.GetPageAlloc() }
-	before := written()
 	for b.Loop() {
 		b.StopTimer()
 		writes := v.votes(1)
 		b.StartTimer()
 		must(b, s.Write(writes))
 	}
-	b.ReportMetric(float64(written()-before)/float64(b.N)/pageSize+1, "pages/op") // the meta page is not allocated
 }
 
 func BenchmarkVote(b *testing.B) {
@@ -71,7 +69,8 @@ func BenchmarkBulk(b *testing.B) {
 	for _, size := range []int{100 << 10, 1 << 20} {
 		b.Run(fmt.Sprintf("%dx%dKiB", batches, size>>10), func(b *testing.B) {
 			b.SetBytes(int64(batches * size))
-			newVoter(batches, size).measure(b, fresh(b))
+			v := newVoter(batches, size)
+			v.measure(b, v.fill(b, 0))
 		})
 	}
 }

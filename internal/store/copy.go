@@ -7,16 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
-	bolt "go.etcd.io/bbolt"
+	"github.com/hotgraph/hotgraph/internal/journal"
 )
 
 // ErrCopying means that an earlier [Store.Copy] is still in use.
 var ErrCopying = errors.New("another backup is under way: try again when it has ended")
 
 // Copy hands use a checked copy of the data as it is now, open for reading, and the paths of its files.
-// The copy lies in the data folder until use returns, so use may be as slow as it likes.
+// They share their room with the store's own, and stay until use returns, so use may be as slow as it likes.
 func (s *Store) Copy(use func(copied *Store, paths []string) error) error {
 	if !s.copying.TryLock() {
 		return ErrCopying
@@ -28,74 +27,46 @@ func (s *Store) Copy(use func(copied *Store, paths []string) error) error {
 	}
 	defer os.RemoveAll(scratch) // or else the next start removes it
 	if err := s.files.work(func() error { return s.copyTo(scratch) }); err != nil {
-		return err
+		return s.explain(err)
 	}
-	copied, err := load(filepath.Join(scratch, databaseFile), true)
+	copied, err := load(scratch, true)
 	if err != nil {
 		return err
 	}
-	if err = copied.verify(); err == nil {
-		err = use(copied, copied.paths())
+	paths, err := copied.paths()
+	if err = cmp.Or(err, copied.verify()); err == nil {
+		err = use(copied, paths)
 	}
 	return errors.Join(err, copied.Close())
 }
 
+// copyTo gives the files second names. None goes meanwhile.
 func (s *Store) copyTo(folder string) error {
-	// No snapshot's file goes between the start of the transaction and its second name.
 	s.writing.Lock()
-	unlock := sync.OnceFunc(s.writing.Unlock)
-	defer unlock()
-	return s.transact(false, func(tx *bolt.Tx, r records) error {
-		h, err := r.head()
-		if err != nil {
+	defer s.writing.Unlock()
+	for _, kept := range s.last.Load().snapshots() {
+		if err := os.Link(s.files.path(kept), filepath.Join(folder, snapshotName(kept))); errors.Is(err, fs.ErrNotExist) {
+			return damaged("%s is missing", snapshotName(kept))
+		} else if err != nil {
 			return err
 		}
-		for _, kept := range h.snapshots() {
-			if err := os.Link(s.files.path(kept), filepath.Join(folder, snapshotName(kept))); errors.Is(err, fs.ErrNotExist) {
-				return damaged("%s is missing", snapshotName(kept))
-			} else if err != nil {
-				return err
-			}
-		}
-		unlock()
-		return writeFile(filepath.Join(folder, databaseFile), tx.WriteTo, s.files.alive)
-	})
-}
-
-// writeFile makes a new, durable file of what content writes, unless alive fails meanwhile.
-func writeFile(path string, content func(io.Writer) (int64, error), alive func() error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
 	}
-	if _, err = content(appender{&draft{file: file}, alive}); err == nil {
-		err = file.Sync()
+	return s.journal.Clone(folder)
+}
+
+// paths returns those of the journal, its anchor first, and then those of the kept snapshots.
+func (s *Store) paths() (paths []string, err error) {
+	names, err := journal.Names(s.files.folder)
+	for _, name := range names {
+		paths = append(paths, filepath.Join(s.files.folder, name))
 	}
-	return errors.Join(err, file.Close())
-}
-
-type appender struct {
-	*draft
-	alive func() error
-}
-
-func (a appender) Write(p []byte) (int, error) {
-	if err := cmp.Or(a.alive(), a.writeAt(p, a.size)); err != nil {
-		return 0, err
-	}
-	return len(p), nil
-}
-
-// paths returns that of the database, and then those of the kept snapshots.
-func (s *Store) paths() []string {
-	paths := []string{s.path}
 	for _, kept := range s.last.Load().snapshots() {
 		paths = append(paths, s.files.path(kept))
 	}
-	return paths
+	return paths, err
 }
 
-// verify reads all that a store at rest should hold.
+// verify reads all that a store at rest should hold, and that opening it has not read.
 func (s *Store) verify() error {
 	saved, err := s.Saved()
 	if err != nil {
@@ -111,18 +82,10 @@ func (s *Store) verify() error {
 			return err
 		}
 	}
-	return s.view(func(r records) error {
-		for height := saved.Oldest; height <= saved.Height; height++ {
-			entry, err := r.final(height)
-			if err != nil {
-				return err
-			}
-			for _, digest := range entry.Block.Batches {
-				if _, err := r.neededBatch(digest); err != nil {
-					return err
-				}
-			}
+	for digest := range s.named {
+		if _, err := s.Batch(digest); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }

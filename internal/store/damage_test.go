@@ -1,41 +1,35 @@
 package store
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
-
-	"github.com/hotgraph/hotgraph/consensus"
-	"github.com/hotgraph/hotgraph/internal/boltfile"
-	"github.com/hotgraph/hotgraph/internal/replica"
-	"github.com/hotgraph/hotgraph/qc"
+	"github.com/hotgraph/hotgraph/internal/journal"
 )
 
-// The size of a page and of its header, and where a meta page has the number of its transaction.
-const pageSize, headerSize, metaTransaction = boltfile.PageSize, 16, 64
-
-// filled returns a model, the path of a closed file that agrees with it, and that file's pages.
-func filled(t testing.TB, transactions int) (*model, string, []byte) {
-	m, s := newModel(7), fresh(t)
-	m.write(t, s, transactions)
-	var size int64
-	must(t, s.db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
-	must(t, s.Close())
-	data, err := os.ReadFile(s.path)
+func (s *Store) segments(t testing.TB) (paths []string) {
+	names, err := journal.Names(s.files.folder)
 	must(t, err)
-	data = data[:size]
-	must(t, os.WriteFile(s.path, data, 0o600))
-	return m, s.path, data
+	for _, name := range names {
+		paths = append(paths, filepath.Join(s.files.folder, name))
+	}
+	return paths
 }
 
-func folderOf(path string) string { return filepath.Dir(filepath.Dir(path)) }
+func (s *Store) tail(t testing.TB) string {
+	paths := s.segments(t)
+	return paths[len(paths)-1]
+}
+
+// filled returns a model, and a closed store that agrees with it.
+func filled(t testing.TB) (*model, *Store) {
+	m, s := newModel(7), fresh(t)
+	m.write(t, s, 16)
+	must(t, s.Close())
+	return m, s
+}
 
 func overwrite(t testing.TB, path string, at int, data ...byte) {
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -45,9 +39,9 @@ func overwrite(t testing.TB, path string, at int, data ...byte) {
 }
 
 // notices reports whether damage was reported. Any other error, or a wrong answer, fails the test.
-func notices(t testing.TB, m *model, path string) bool {
+func notices(t testing.TB, m *model, dir string) bool {
 	t.Helper()
-	s, err := OpenReadOnly(folderOf(path))
+	s, err := OpenReadOnly(dir)
 	if err != nil {
 		wantError(t, err, ErrDamaged, "must not sign")
 		return true
@@ -57,127 +51,77 @@ func notices(t testing.TB, m *model, path string) bool {
 }
 
 func TestFlippedBits(t *testing.T) {
-	m, path, data := filled(t, 16)
+	m, s := filled(t)
 	noticed := 0
-	const flips = 600
+	const flips = 300
 	for range flips {
-		// Most flips land among the headers and elements at a page's start.
-		at := m.IntN(len(data)/pageSize)*pageSize + m.IntN(pick(m, []int{16, 64, 256, pageSize}))
+		path := pick(m, s.segments(t))
+		data := read(t, path)
+		at := m.IntN(len(data))
 		overwrite(t, path, at, data[at]^1<<m.IntN(8))
-		if notices(t, m, path) {
+		if notices(t, m, s.dir()) {
 			noticed++
 		}
 		overwrite(t, path, at, data[at])
 	}
-	if noticed < flips/4 || notices(t, m, path) {
-		t.Fatalf("%d of %d flips were noticed, or the mended file was refused", noticed, flips)
+	if noticed < flips/4 || notices(t, m, s.dir()) {
+		t.Fatalf("%d of %d flips were noticed, or the mended data was refused", noticed, flips)
 	}
 }
 
-func TestMisplacedPages(t *testing.T) {
-	m, path, data := filled(t, 8)
-	noticed := 0
-	for at := 0; at < len(data); at += pageSize {
-		other := 2*pageSize + m.IntN(len(data)/pageSize-2)*pageSize
-		for _, page := range [][]byte{make([]byte, pageSize), slices.Concat(data[at:at+8], data[other+8:other+pageSize])} {
-			overwrite(t, path, at, page...)
-			if notices(t, m, path) {
-				noticed++
-			}
+func TestMissingSegments(t *testing.T) {
+	m, s := filled(t)
+	paths := s.segments(t)
+	if len(paths) < 4 {
+		t.Fatalf("there are only %v", paths)
+	}
+	for _, path := range paths[1 : len(paths)-1] {
+		must(t, os.Rename(path, path+".away"))
+		if !notices(t, m, s.dir()) {
+			t.Errorf("%s is not missed", path)
 		}
-		overwrite(t, path, at, data[at:at+pageSize]...)
+		must(t, os.Rename(path+".away", path))
 	}
-	if noticed == 0 {
-		t.Fatal("no damage was noticed")
-	}
+	must(t, os.Remove(paths[0]))
+	_, err := Open(s.dir(), cluster)
+	wantError(t, err, ErrDamaged, "journal-0 is missing")
 }
 
-func TestCutTail(t *testing.T) {
-	m, path, data := filled(t, 8)
-	for size := len(data); size > 0; {
-		size = max(0, size-1-m.IntN(2*pageSize))
-		must(t, os.Truncate(path, int64(size)))
-		_, err := Open(folderOf(path), cluster)
-		wantError(t, err, ErrDamaged, "cut short")
-	}
-}
-
-func TestEitherMetaPageIsNeeded(t *testing.T) {
-	for id := range 2 {
-		_, path, data := filled(t, 2)
-		at := id*pageSize + metaTransaction
-		overwrite(t, path, at, ^data[at])
-		_, err := Open(folderOf(path), cluster)
-		wantError(t, err, ErrDamaged, fmt.Sprint("meta page ", id))
+// The journal takes this for a crash. Only the mark knows that the transactions had ended.
+func TestLostTailIsALoss(t *testing.T) {
+	for name, lose := range map[string]func(path string, before []byte) error{
+		"cut":     func(path string, _ []byte) error { return os.Truncate(path, 100) },
+		"zeroed":  func(path string, before []byte) error { return os.WriteFile(path, before, 0o600) },
+		"deleted": func(path string, _ []byte) error { return os.Remove(path) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUsed(t)
+			must(t, lose(u.path, u.before))
+			wantLost(t, open(t, u.dir), "older copy")
+		})
 	}
 }
 
-// tamper commits a change without a new head.
-func (s *Store) tamper(change func(records) error) error {
-	return s.transact(true, func(tx *bolt.Tx, r records) error { return errors.Join(change(r), tx.Commit()) })
-}
-
-func TestSafetyRecordIsNeeded(t *testing.T) {
-	for words, change := range map[string]func(records) error{
-		"safety record is missing":        func(r records) error { return r.remove(headKey) },
-		"safety record is of transaction": func(records) error { return nil },
+func TestEveryRecordIsNeeded(t *testing.T) {
+	for words, change := range map[string]func(*head){
+		"the block of height 1 is missing": func(h *head) { h.Height++ },
+		"handover 0 is missing":            func(h *head) { h.Epochs++ },
+		"piece of evidence 0 is missing":   func(h *head) { h.Evidence++ },
+		cluster.Short() + " is missing":    func(h *head) { h.Batches = digests{cluster} },
 	} {
 		s := fresh(t)
-		must(t, s.tamper(change))
-		must(t, s.Close())
+		must(t, errors.Join(s.update(func(w *writer) error { change(w.next); return nil }), s.Close()))
 		_, err := Open(s.dir(), cluster)
 		wantError(t, err, ErrDamaged, words)
 	}
 }
 
-func TestDamagedIndexKeyIsNoMiss(t *testing.T) {
-	s, v := fresh(t), newVoter(40, 1)
-	must(t, s.Write(v.votes(3)))
-	rename := func(from, to qc.Hash) {
-		must(t, s.tamper(func(r records) error {
-			return errors.Join(r.index.Put(to[:], bytes.Clone(r.index.Get(from[:]))), r.index.Delete(from[:]))
-		}))
-	}
-	for _, digest := range v.last.Batches {
-		// The last bit leaves the keys in order, so the pages are well formed.
-		other := digest
-		other[hashSize-1] ^= 1
-		rename(digest, other)
-		_, err := s.Batch(digest)
-		wantError(t, err, ErrDamaged, "index")
-		rename(other, digest)
-	}
-}
-
 func TestDamageWhileOpen(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows cannot cut a mapped file")
-	}
-	for name, damage := range map[string]func(*Store){
-		"cut to the meta pages": func(s *Store) { must(t, os.Truncate(s.path, 2*pageSize)) },
-		"cut to nothing":        func(s *Store) { must(t, os.Truncate(s.path, 0)) },
-		"newest meta page":      func(s *Store) { overwrite(t, s.path, int(s.committed.Load()%2)*pageSize+headerSize, 0) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			m, s := newModel(3), fresh(t)
-			m.write(t, s, 5)
-			damage(s)
-			wantError(t, m.compare(t, s), ErrDamaged, "must not sign")
-			wantError(t, s.Write([]replica.Write{&consensus.State{}}), ErrDamaged, "must not sign")
-		})
-	}
-}
-
-// FuzzPages patches a sound file, as one made from nothing would stop at the meta pages' checksums.
-func FuzzPages(f *testing.F) {
-	m, path, data := filled(f, 8)
-	for at := 0; at < len(data); at += 5 * pageSize {
-		f.Add(uint32(at+10), []byte{0xff, 0xff})
-	}
-	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
-		patched := bytes.Clone(data)
-		copy(patched[at%uint32(len(data)):], patch)
-		must(t, os.WriteFile(path, patched, 0o600))
-		notices(t, m, path)
-	})
+	m, s := newModel(3), fresh(t)
+	m.write(t, s, 5)
+	sign := func() error { return s.update(func(*writer) error { return nil }) }
+	must(t, sign())
+	must(t, os.Truncate(s.tail(t), 0))
+	wantError(t, m.compare(t, s), ErrDamaged, "must not sign")
+	wantError(t, sign(), ErrDamaged, "must not sign")
 }

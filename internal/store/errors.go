@@ -4,32 +4,35 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hotgraph/hotgraph/internal/boltfile"
+	"github.com/hotgraph/hotgraph/internal/journal"
 )
 
 var (
-	// ErrLocked means that the file is open already.
-	ErrLocked = boltfile.ErrLocked
-	// ErrDamaged means that the file does not hold what was written to it.
-	ErrDamaged = boltfile.ErrDamaged
-	// ErrIdentity means that the file was made for another cluster.
+	// ErrLocked means that the data is open already.
+	ErrLocked = journal.ErrLocked
+	// ErrDamaged means that a file does not hold what was written to it.
+	ErrDamaged = journal.ErrDamaged
+	// ErrIdentity means that the data was made for another cluster.
 	ErrIdentity = errors.New("not this cluster's data")
-	// ErrVersion means that the file has a format that this program does not read.
-	ErrVersion = errors.New("unknown format")
+	// ErrVersion means that the data has a format that this program does not read.
+	ErrVersion = journal.ErrVersion
 )
 
-var database = boltfile.Kind{
-	IfLocked: "stop that one, or give this validator its own data folder",
-	IfDamaged: "the validator must not sign from this file, which may have lost a vote: " +
-		"move the data folder aside and start again, and it fetches its state from its peers and signs again once that is safe; or use hsnode restore",
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-func damaged(format string, args ...any) error { return database.Damaged(format, args...) }
-
-// inFile names the file in an error, if there is one.
+// inFile names the file or folder in an error, if there is one, and says what to do.
 func inFile(path string, err error) error {
-	if err == nil {
+	cure := ""
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, ErrLocked):
+		cure = ": stop that one, or give this validator its own data folder"
+	case errors.Is(err, ErrDamaged):
+		cure = "; the validator must not sign from this data, which may have lost a vote: " +
+			"move the data folder aside and start again, and it fetches its state from its peers and signs again once that is safe; or use hsnode restore"
 	}
-	return fmt.Errorf("store %q: %w", path, err)
+	return fmt.Errorf("store %q: %w%s", path, err, cure)
 }

@@ -39,7 +39,7 @@ func divert(t *testing.T, path, device string) (mend func()) {
 }
 
 func TestFailedDiskFailsAllLaterWrites(t *testing.T) {
-	database := filepath.Join(DataFolder, databaseFile)
+	database := filepath.Join(DataFolder, "journal-1")
 	for name, c := range map[string]struct {
 		file, device string
 		cause        error
@@ -51,9 +51,7 @@ func TestFailedDiskFailsAllLaterWrites(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := fresh(t)
-			for range 3 { // leaves free pages, so that the file need not grow
-				sign(t, s)
-			}
+			sign(t, s)
 			mend := divert(t, filepath.Join(s.dir(), c.file), c.device)
 			wantError(t, s.Write([]replica.Write{&consensus.State{Voted: 2}}), c.cause, "cannot write")
 			mend()

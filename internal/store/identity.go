@@ -7,7 +7,7 @@ import (
 	"github.com/hotgraph/hotgraph/qc"
 )
 
-// version is the format of the file. Every format keeps it at the start of the identity record.
+// version is the format of the records. Every format keeps it at the start of the identity record.
 const version = 1
 
 func encodeIdentity(version uint32, cluster qc.Hash) []byte {
@@ -31,6 +31,6 @@ func (s *Store) belongsTo(cluster qc.Hash) error {
 	if s.cluster == cluster {
 		return nil
 	}
-	return inFile(s.path, fmt.Errorf("%w: it belongs to another cluster, %s and not %s: give each cluster its own data folder",
+	return s.explain(fmt.Errorf("%w: it belongs to another cluster, %s and not %s: give each cluster its own data folder",
 		ErrIdentity, s.cluster.Short(), cluster.Short()))
 }

@@ -46,7 +46,7 @@ func (m mark) doubt(h *head) string {
 	case m.transaction == 0 && h.Transaction > firstTransaction:
 		return MarkFile + " is an unused one, though the data has been used"
 	case h.Transaction < m.transaction:
-		return fmt.Sprintf("the data is an older copy: it ends at transaction %d, and %s has seen %d", h.Transaction, MarkFile, m.transaction)
+		return fmt.Sprintf("the data is an older copy, or was cut short: it ends at transaction %d, and %s has seen %d", h.Transaction, MarkFile, m.transaction)
 	case m.torn && h.Transaction == m.transaction:
 		return markDamaged
 	}
@@ -71,8 +71,8 @@ func (s *Store) meetMark(path string) error {
 
 // lose also changes the id. The mark is about to go back, and other old copies would seem to be ahead of it.
 func (s *Store) lose(reason string) error {
-	return s.update(func(_ records, h *head) error {
-		h.ID, h.Lost = newID(), cmp.Or(h.Lost, reason)
+	return s.update(func(w *writer) error {
+		w.next.ID, w.next.Lost = newID(), cmp.Or(w.next.Lost, reason)
 		return nil
 	})
 }

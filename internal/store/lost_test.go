@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hotgraph/hotgraph/consensus"
+	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/internal/replica"
 )
 
@@ -37,7 +38,7 @@ func setMark(t testing.TB, dir string, mark []byte) {
 // A used folder is that of a stopped validator, with copies from its past.
 type used struct {
 	dir, path         string
-	firstMark, before []byte // before is the data, one vote ago
+	firstMark, before []byte // before is the file at path, one vote ago
 }
 
 func newUsed(t testing.TB) used {
@@ -45,10 +46,10 @@ func newUsed(t testing.TB) used {
 	mark := read(t, dir, MarkFile)
 	s := open(t, dir)
 	sign(t, s)
-	before := read(t, s.path)
+	before := read(t, s.tail(t))
 	sign(t, s)
 	must(t, s.Close())
-	return used{dir, s.path, mark, before}
+	return used{dir, s.tail(t), mark, before}
 }
 
 func TestLostStateIsNoticed(t *testing.T) {
@@ -61,13 +62,16 @@ func TestLostStateIsNoticed(t *testing.T) {
 		change func(used)
 		words  string
 	}{
-		"no mark":         {func(u used) { remove(u, MarkFile) }, "is missing"},
-		"no data":         {func(u used) { remove(u, DataFolder) }, "has been used"},
-		"only the key":    {func(u used) { remove(u, DataFolder, MarkFile) }, "no data, and signing.mark is missing"},
-		"a long mark":     {func(u used) { setMark(t, u.dir, append(read(t, u.dir, MarkFile), 0)) }, "damaged"},
-		"a new mark":      {func(u used) { setMark(t, u.dir, NewMark()) }, "copied from elsewhere"},
-		"its first mark":  {func(u used) { setMark(t, u.dir, u.firstMark) }, "unused"},
-		"another's data":  {func(u used) { must(t, os.Rename(newUsed(t).path, u.path)) }, "copied from elsewhere"},
+		"no mark":        {func(u used) { remove(u, MarkFile) }, "is missing"},
+		"no data":        {func(u used) { remove(u, DataFolder) }, "has been used"},
+		"only the key":   {func(u used) { remove(u, DataFolder, MarkFile) }, "no data, and signing.mark is missing"},
+		"a long mark":    {func(u used) { setMark(t, u.dir, append(read(t, u.dir, MarkFile), 0)) }, "damaged"},
+		"a new mark":     {func(u used) { setMark(t, u.dir, NewMark()) }, "copied from elsewhere"},
+		"its first mark": {func(u used) { setMark(t, u.dir, u.firstMark) }, "unused"},
+		"another's data": {func(u used) {
+			remove(u, DataFolder)
+			must(t, os.Rename(filepath.Dir(newUsed(t).path), filepath.Dir(u.path)))
+		}, "copied from elsewhere"},
 		"one vote behind": {func(u used) { must(t, os.WriteFile(u.path, u.before, 0o600)) }, "older copy"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,7 +92,7 @@ func TestOneOldCopyDoesNotCoverForAnother(t *testing.T) {
 	u := newUsed(t)
 	s := open(t, u.dir)
 	sign(t, s)
-	later := read(t, s.path)
+	later := read(t, u.path)
 	sign(t, s)
 	for _, data := range [][]byte{u.before, later} {
 		must(t, s.Close())
@@ -129,7 +133,7 @@ func TestInterruptedFirstStart(t *testing.T) {
 	}
 	linked := func(data string) {
 		draft(data)
-		must(t, database.Create(filepath.Join(data, databaseFile), draftPrefix, firstRecords(cluster, m.firstHead(cluster), nil)))
+		must(t, create(data, cluster, m.firstHead(cluster), nil))
 	}
 	steps := []func(string){func(string) {}, folder, draft}
 	marks := [][]byte{first, first, first}
@@ -149,15 +153,17 @@ func TestInterruptedFirstStart(t *testing.T) {
 	}
 }
 
-// wantFiles checks that the data folder holds the database, these snapshots, and nothing else.
+// wantFiles checks that the data folder holds the journal, these snapshots, and nothing else.
 func wantFiles(t testing.TB, s *Store, snapshots ...replica.Snapshot) {
 	t.Helper()
 	s.files.deleting.Wait()
 	entries, err := os.ReadDir(s.files.folder)
 	must(t, err)
-	got, want := []string{}, []string{databaseFile}
+	got, want := []string{}, []string{}
 	for _, entry := range entries {
-		got = append(got, entry.Name())
+		if !journal.IsSegment(entry.Name()) {
+			got = append(got, entry.Name())
+		}
 	}
 	for _, snap := range snapshots {
 		want = append(want, snapshotName(snap))
@@ -223,7 +229,7 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 	s, err := OpenReadOnly(u.dir)
 	must(t, err)
 	wantLost(t, s, "")
-	wantError(t, s.Write([]replica.Write{replica.Lost(true)}), nil, "read-only")
+	wantError(t, s.Write([]replica.Write{replica.Lost(true)}), nil, "reading only")
 	_, err = s.WriteSnapshot(1, strings.NewReader("state"))
 	wantError(t, err, nil, "reading only")
 	must(t, s.Close())
@@ -231,5 +237,5 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 		t.Fatal("the cluster is wrong, or a file has changed")
 	}
 	_, err = OpenReadOnly(t.TempDir())
-	wantError(t, err, os.ErrNotExist, databaseFile)
+	wantError(t, err, os.ErrNotExist, journal.AnchorName)
 }

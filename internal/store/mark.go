@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -25,7 +26,14 @@ const (
 	// Each of the two slots has a sector to itself, so that a torn write spares the other.
 	slotSize = 512
 	markSize = 2 * slotSize
+	sumSize  = crc32.Size
 )
+
+func slotSum(value []byte) []byte {
+	return binary.BigEndian.AppendUint32(nil, crc32.Checksum(slices.Concat([]byte(markMagic), value), castagnoli))
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // NewMark returns the content of [MarkFile] for a key that has never signed.
 func NewMark() []byte { return slot{id: newID()}.both() }
@@ -60,15 +68,14 @@ func (set clusterSet) has(cluster qc.Hash) bool { return set.with(cluster) == se
 func (s slot) encode() []byte {
 	value := make([]byte, slotSize-len(markMagic)-sumSize)
 	copy(value, slices.Concat(s.id[:], s.cluster[:], binary.BigEndian.AppendUint64(nil, s.transaction), s.former[:]))
-	return append([]byte(markMagic), seal([]byte(markMagic), value)...)
+	return slices.Concat([]byte(markMagic), slotSum(value), value)
 }
 
 func (s slot) both() []byte { return bytes.Repeat(s.encode(), 2) }
 
 func decodeSlot(data []byte) (s slot, intact bool) {
-	sealed, ours := bytes.CutPrefix(data, []byte(markMagic))
-	value, intact := unseal([]byte(markMagic), sealed)
-	if !ours || !intact {
+	value := data[len(markMagic)+sumSize:]
+	if !bytes.HasPrefix(data, append([]byte(markMagic), slotSum(value)...)) {
 		return s, false
 	}
 	return slot{qc.Hash(value), qc.Hash(value[hashSize:]), binary.BigEndian.Uint64(value[2*hashSize:]), clusterSet(value[2*hashSize+8:])}, true
@@ -164,7 +171,7 @@ func (w *markWriter) offset() int64 { return int64(w.transaction%2) * slotSize }
 func (w *markWriter) note(transaction uint64) error {
 	w.transaction = transaction
 	if _, err := w.file.WriteAt(w.encode(), w.offset()); err != nil {
-		return fmt.Errorf("cannot update the mark: %w", err)
+		return fmt.Errorf("cannot write the mark: %w", err)
 	}
 	return nil
 }

@@ -29,6 +29,9 @@ var (
 	clientKey      = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 )
 
+// smallSegment has every test start, empty and delete segments.
+const smallSegment = 12 << 10
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -38,7 +41,7 @@ func must(t testing.TB, err error) {
 
 func open(t testing.TB, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir, cluster)
+	s, err := openWith(dir, cluster, smallSegment)
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
@@ -99,7 +102,7 @@ type model struct {
 
 func newModel(seed uint64) *model {
 	m := &model{Rand: rand.New(rand.NewPCG(seed, 0))}
-	for _, size := range []int{1, 60, 300, largeRecord - 200, largeRecord, 3 * pageSize} {
+	for _, size := range []int{1, 60, 300, 1800, 2000, smallSegment} {
 		m.requests = append(m.requests, newRequest(size))
 	}
 	return m

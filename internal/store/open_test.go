@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -18,7 +19,7 @@ func TestCreatesPrivateFolderAndFile(t *testing.T) {
 	}
 	top := filepath.Join(t.TempDir(), "a")
 	s := open(t, top)
-	for path, want := range map[string]fs.FileMode{top: 0o700, filepath.Dir(s.path): 0o700, s.path: 0o600, filepath.Join(top, MarkFile): 0o600} {
+	for path, want := range map[string]fs.FileMode{top: 0o700, s.files.folder: 0o700, s.segments(t)[0]: 0o600, s.tail(t): 0o600, filepath.Join(top, MarkFile): 0o600} {
 		info, err := os.Stat(path)
 		must(t, err)
 		if got := info.Mode().Perm(); got != want {
@@ -30,7 +31,7 @@ func TestCreatesPrivateFolderAndFile(t *testing.T) {
 func TestLocked(t *testing.T) {
 	s := fresh(t)
 	_, err := Open(s.dir(), cluster)
-	wantError(t, err, ErrLocked, "state.db")
+	wantError(t, err, ErrLocked, "stop that one")
 	must(t, s.Close())
 	open(t, s.dir())
 }
@@ -71,7 +72,7 @@ func TestRefusesAnotherCluster(t *testing.T) {
 
 func TestRefusesNewerVersion(t *testing.T) {
 	s := fresh(t)
-	must(t, s.tamper(func(r records) error { return r.put(identityKey, encodeIdentity(version+1, cluster)) }))
+	must(t, s.update(func(w *writer) error { w.put(identityKey, encodeIdentity(version+1, cluster)); return nil }))
 	must(t, s.Close())
 	_, err := Open(s.dir(), cluster)
 	wantError(t, err, ErrVersion, "version 2")
@@ -79,7 +80,7 @@ func TestRefusesNewerVersion(t *testing.T) {
 
 func TestRefusesAFolder(t *testing.T) {
 	dir := newFolder(t)
-	must(t, os.MkdirAll(filepath.Join(dir, DataFolder, databaseFile), 0o700))
+	must(t, os.MkdirAll(filepath.Join(dir, DataFolder, journal.AnchorName), 0o700))
 	_, err := Open(dir, cluster)
 	wantError(t, err, nil, "not a regular file")
 }

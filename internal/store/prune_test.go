@@ -8,47 +8,26 @@ import (
 	"github.com/hotgraph/hotgraph/internal/replica"
 )
 
-func usedBytes(t testing.TB, s *Store) int64 {
-	tx, err := s.db.Begin(false)
-	must(t, err)
-	defer func() { must(t, tx.Rollback()) }()
-	return tx.Size()
-}
-
-func TestFileLevelsOff(t *testing.T) {
+func TestDataLevelsOff(t *testing.T) {
 	const rounds, transactions = 16, 6
 	for _, load := range []struct{ votes, batches, size int }{{40, 0, 1}, {10, 4, 100}, {1, 2, 50 << 10}} {
 		t.Run(fmt.Sprintf("%+v", load), func(t *testing.T) {
 			s, v := fresh(t), newVoter(load.batches, load.size)
 			var sizes []int64
-			for round := range rounds {
+			for range rounds {
 				for range transactions {
 					must(t, s.Write(v.votes(load.votes)))
 				}
-				if h := s.last.Load(); h.Swept != h.Pruned {
-					t.Fatalf("in round %d, sweeping is at %d of %d", round, h.Swept, h.Pruned)
-				}
 				must(t, s.Write([]replica.Write{candidate(t, s, v.last.Height-1)}))
-				sizes = append(sizes, usedBytes(t, s))
+				s = reopen(t, s) // which waits for deletions
+				size, _ := s.Size()
+				sizes = append(sizes, size)
 			}
 			// Unpruned, it would triple.
-			if early := sizes[rounds/3]; sizes[rounds-1] > early+early/4 {
-				t.Fatalf("the file goes on growing: %v", sizes)
+			if early := sizes[rounds/3]; sizes[rounds-1] > early+early/4+2*smallSegment {
+				t.Fatalf("the data goes on growing: %v", sizes)
 			}
 		})
-	}
-}
-
-func TestSweepingIsSpreadOutAndResumes(t *testing.T) {
-	s := fresh(t)
-	must(t, s.Write(newVoter(1, 10).votes(41)))
-	must(t, s.Write([]replica.Write{candidate(t, s, 100)}))
-	for h := s.last.Load(); h.Swept < h.Pruned; h = s.last.Load() {
-		s = reopen(t, s)
-		sign(t, s)
-		if now := s.last.Load().Swept; now == h.Swept || now > h.Swept+idleSweep/recordWeight && h.Swept < 36 {
-			t.Fatalf("one small write swept from %d to %d", h.Swept, now)
-		}
 	}
 }
 

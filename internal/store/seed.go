@@ -11,6 +11,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/durable"
+	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/internal/replica"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -46,11 +47,10 @@ func Seed(dir string, first *chain.Handover, state io.WriterTo) error {
 			return nil, err
 		}
 		h := &head{ID: newID(), Lost: m.doubtSeed(cluster), Height: start.Height, Newer: &kept, Pruned: start.Height}
-		path := filepath.Join(scratch, databaseFile)
-		if err = database.Initialise(path, firstRecords(cluster, h, first)); err == nil && h.Lost == "" {
+		if err = create(scratch, cluster, h, first); err == nil && h.Lost == "" {
 			err = replaceMark(dir, m.then(h.ID, cluster, 0))
 		}
-		return []string{path, f.path(kept)}, err
+		return []string{filepath.Join(scratch, journal.AnchorName), f.path(kept)}, err
 	})
 }
 
@@ -62,27 +62,42 @@ func replaceMark(dir string, s slot) error {
 // It checks them all first, and marks the data as lost. If there is data, the error wraps [fs.ErrExist].
 func Import(dir string, cluster qc.Hash, fill func(add func(name string, content io.Reader) error) error) (saved replica.Saved, err error) {
 	err = assemble(dir, func(scratch string) (paths []string, err error) {
-		var names []string
 		err = fill(func(name string, content io.Reader) error {
-			const mostFiles = 3
-			if _, ok := parseSnapshotName(name); !ok && name != databaseFile || slices.Contains(names, name) || len(names) == mostFiles {
+			err := fs.ErrExist
+			if holdsState(name) {
+				err = writeFile(filepath.Join(scratch, name), content)
+			}
+			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("a validator's data has no place for %.100q", name)
 			}
-			names = append(names, name)
-			copyContent := func(w io.Writer) (int64, error) { return io.Copy(w, content) }
-			return writeFile(filepath.Join(scratch, name), copyContent, func() error { return nil })
+			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		s, err := load(filepath.Join(scratch, databaseFile), false)
+		s, err := load(scratch, false)
 		if err != nil {
 			return nil, err
 		}
 		saved, err = s.adopt(cluster)
-		return s.paths(), errors.Join(err, s.Close())
+		if err := errors.Join(err, s.Close()); err != nil {
+			return nil, err
+		}
+		return s.paths()
 	})
 	return saved, err
+}
+
+// writeFile makes a new, durable file.
+func writeFile(path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (s *Store) adopt(cluster qc.Hash) (replica.Saved, error) {
@@ -90,6 +105,9 @@ func (s *Store) adopt(cluster qc.Hash) (replica.Saved, error) {
 		return replica.Saved{}, fmt.Errorf("%w: it belongs to another cluster, %s and not %s", ErrIdentity, s.cluster.Short(), cluster.Short())
 	}
 	err := s.verify()
+	if err == nil {
+		err = s.journal.Resume(journal.SegmentBytes)
+	}
 	if err == nil {
 		err = s.lose("the data was restored from a backup")
 	}
@@ -99,10 +117,10 @@ func (s *Store) adopt(cluster qc.Hash) (replica.Saved, error) {
 	return s.Saved()
 }
 
-// assemble gives dir its data, all or nothing. build makes the files in a scratch folder, and returns them with the database first.
+// assemble gives dir its data, all or nothing. build makes the files in a scratch folder, and returns them with the journal's anchor first.
 func assemble(dir string, build func(scratch string) (paths []string, err error)) error {
 	folder := filepath.Join(dir, DataFolder)
-	path := filepath.Join(folder, databaseFile)
+	path := filepath.Join(folder, journal.AnchorName)
 	if _, err := os.Lstat(path); err == nil {
 		return inTheWay(path)
 	}
@@ -122,14 +140,14 @@ func assemble(dir string, build func(scratch string) (paths []string, err error)
 	if err != nil {
 		return err
 	}
-	// Snapshots of other data would pass for candidates, or be deleted.
-	there := files{folder: folder}
-	if err := there.scan(); err != nil {
+	// Snapshots of other data would pass for candidates, or be deleted. One with a name of ours has the same bytes.
+	there, err := stateFiles(folder)
+	if err != nil {
 		return err
 	}
-	for _, h := range there.held {
-		if !slices.Contains(paths, filepath.Join(scratch, snapshotName(h.Snapshot))) {
-			return inTheWay(there.path(h.Snapshot))
+	for _, name := range there {
+		if journal.IsSegment(name) || !slices.Contains(paths, filepath.Join(scratch, name)) {
+			return inTheWay(filepath.Join(folder, name))
 		}
 	}
 	for _, file := range paths[1:] {
@@ -137,7 +155,7 @@ func assemble(dir string, build func(scratch string) (paths []string, err error)
 			return err
 		}
 	}
-	// There is data from the moment that the database has its name. A link replaces nothing.
+	// There is data from the moment that the anchor has its name. A link replaces nothing.
 	if err := durable.Sync(folder); err != nil {
 		return err
 	}

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"os"
-	"path/filepath"
-)
+import "os"
 
 // Size returns the bytes of the files in the data folder, and of the last snapshot that is kept. It waits for no write.
 func (s *Store) Size() (all, snapshot int64) {
@@ -20,10 +17,4 @@ func (s *Store) Size() (all, snapshot int64) {
 		}
 	}
 	return all, snapshot
-}
-
-// CheckFree returns an error, which wraps [ErrLocked], only if a validator is running on the data in this folder.
-func CheckFree(dir string) error {
-	path := filepath.Join(dir, DataFolder, databaseFile)
-	return inFile(path, database.CheckFree(path))
 }

@@ -30,7 +30,7 @@ func (s *Store) WriteSnapshot(height uint64, state io.WriterTo) (written replica
 
 func (s *Store) changeFiles(height uint64, change func() error) error {
 	err := errors.New("the store is open for reading only")
-	if !s.db.IsReadOnly() {
+	if !s.readOnly {
 		err = s.files.work(change)
 	}
 	if err != nil {

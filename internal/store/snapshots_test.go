@@ -284,15 +284,18 @@ func TestSeedingAgainIsALossWhateverBecameOfTheMark(t *testing.T) {
 }
 
 // Higher snapshots would take the candidates' places for good, and lower ones would be deleted.
-func TestSeedRefusesAFolderWithOtherSnapshots(t *testing.T) {
+func TestSeedRefusesAFolderWithOtherFiles(t *testing.T) {
 	first, s := handover(1, 7), fresh(t)
 	first.Next.ID = qc.Hash{2}
 	left := candidate(t, s, 9)
-	must(t, errors.Join(s.Close(), os.Remove(s.path)))
+	paths := s.segments(t)
+	must(t, errors.Join(s.Close(), os.Remove(paths[0])))
 	seed := func() error { return Seed(s.dir(), first, strings.NewReader("state")) }
+	wantError(t, seed(), fs.ErrExist, filepath.Base(paths[1]))
+	must(t, os.Remove(paths[1]))
 	wantError(t, seed(), fs.ErrExist, snapshotName(left))
 	// Its own file is what a crash before the last step leaves.
-	must(t, errors.Join(os.Remove(s.files.path(left)), seed(), os.Remove(s.path), seed()))
+	must(t, errors.Join(os.Remove(s.files.path(left)), seed(), os.Remove(paths[0]), seed()))
 }
 
 func TestSeededMarkIsUsedForTheOldCluster(t *testing.T) {

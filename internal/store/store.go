@@ -2,26 +2,21 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
-	bolt "go.etcd.io/bbolt"
-
-	"github.com/hotgraph/hotgraph/internal/boltfile"
+	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
 // A Store is a validator's open data. Reads may run beside each other and beside a write, and
 // what they return is the caller's own.
 type Store struct {
-	path    string
-	cluster qc.Hash
-	db      *boltfile.File
-	files   files
-	// committed is the last transaction that is known to be durable.
-	committed atomic.Uint64
-	// last is the head that it wrote.
+	cluster  qc.Hash
+	readOnly bool
+	journal  *journal.Journal
+	files    files
+	// last is the head of the last transaction that is known to be durable.
 	last atomic.Pointer[head]
 
 	copying sync.Mutex
@@ -31,6 +26,8 @@ type Store struct {
 
 	// writing is also held while a snapshot's file comes or goes, so that none goes while a write keeps it.
 	writing sync.Mutex
+	// named has, for each batch in the log, the last height that names it.
+	named map[qc.Hash]uint64
 	// failed is the first error of a commit. After a failed sync nobody knows what the disk holds.
 	failed error
 	mark   *markWriter // nil unless Open made the store
@@ -53,55 +50,36 @@ func (s *Store) Close() error {
 	if s.mark != nil {
 		err, s.mark = s.mark.close(), nil
 	}
-	return errors.Join(err, inFile(s.path, s.db.Close()))
+	return errors.Join(err, s.explain(s.journal.Close()))
 }
 
-func (s *Store) view(f func(records) error) error {
-	return s.transact(false, func(_ *bolt.Tx, r records) error { return f(r) })
-}
+func (s *Store) explain(err error) error { return inFile(s.files.folder, err) }
 
-// update commits what f does to the records and to the head.
-func (s *Store) update(f func(records, *head) error) error {
+// update commits what change does to the records and to the head, unless it fails.
+func (s *Store) update(change func(*writer) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if s.failed != nil {
-		return inFile(s.path, s.failed)
+		return s.explain(s.failed)
 	}
-	return s.transact(true, func(tx *bolt.Tx, r records) error {
-		h, err := r.head()
-		if err != nil {
-			return err
+	w := s.newWriter()
+	if err := change(w); err != nil {
+		return s.explain(err)
+	}
+	w.next.Transaction++
+	s.failed = s.journal.Commit(w.finish())
+	if s.failed == nil && s.mark != nil {
+		s.failed = s.mark.note(w.next.Transaction)
+	}
+	if s.failed != nil {
+		return s.explain(s.failed)
+	}
+	for digest, height := range w.renamed {
+		if s.named[digest] = height; height == 0 {
+			delete(s.named, digest)
 		}
-		if err := f(r, h); err != nil {
-			return err
-		}
-		if err := r.putHead(h); err != nil {
-			return err
-		}
-		if err = s.db.Commit(tx); err == nil && s.mark != nil {
-			err = s.mark.note(h.Transaction)
-		}
-		if err != nil {
-			s.failed = fmt.Errorf("cannot write: %w", err)
-			return s.failed
-		}
-		s.committed.Store(h.Transaction)
-		s.last.Store(h)
-		s.files.tidy(h.snapshots())
-		return nil
-	})
-}
-
-func (s *Store) transact(writable bool, f func(*bolt.Tx, records) error) error {
-	committed := s.committed.Load()
-	return inFile(s.path, s.db.Transact(writable, func(tx *bolt.Tx) error {
-		r, err := openRecords(tx)
-		if err != nil {
-			return err
-		}
-		if r.transaction < committed {
-			return damaged("a meta page has gone back from transaction %d to %d", committed, r.transaction)
-		}
-		return f(tx, r)
-	}))
+	}
+	s.last.Store(w.next)
+	s.files.tidy(w.next.snapshots())
+	return nil
 }

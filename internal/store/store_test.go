@@ -9,8 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
-
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -31,37 +29,29 @@ func TestAgreesWithModel(t *testing.T) {
 			must(t, m.compare(t, s))
 			for round := range 12 {
 				m.write(t, s, 1+round)
-				must(t, m.compare(t, s))
+				wantNoGarbage(t, m, s)
 				s = reopen(t, s)
+				wantNoGarbage(t, m, s)
 			}
-			must(t, m.compare(t, s))
-			wantNoGarbage(t, m, s)
 		})
 	}
 }
 
-// wantNoGarbage lets sweeping finish, and then counts the records.
+// wantNoGarbage counts the records.
 func wantNoGarbage(t *testing.T, m *model, s *Store) {
-	for h := s.last.Load(); h.Swept < h.Pruned; h = s.last.Load() {
-		must(t, s.Write([]replica.Write{replica.DropBlock{}}))
-	}
+	t.Helper()
 	saved, batches := m.saved(), 0
 	for _, batch := range m.made {
-		if m.stored(batch.Digest) {
+		if _, named := s.named[batch.Digest]; m.stored(batch.Digest) {
 			batches++
+		} else if named {
+			t.Errorf("batch %s is gone, and still has a height", batch.Digest.Short())
 		}
 	}
-	count := func(b *bolt.Bucket) (n int) {
-		must(t, b.ForEach(func(_, _ []byte) error { n++; return nil }))
-		return n
+	want := 2 + len(saved.Evidence) + len(saved.Epochs) + int(saved.Height+1-saved.Oldest) + batches
+	if got := len(s.journal.Keys()); got != want {
+		t.Errorf("%d records, want %d", got, want)
 	}
-	must(t, s.view(func(r records) error {
-		want := 2 + len(saved.Evidence) + len(saved.Epochs) + int(saved.Height+1-saved.Oldest) + batches
-		if count(r.log) != want || count(r.index) != batches {
-			t.Errorf("%d records and %d in the index, want %d and %d", count(r.log), count(r.index), want, batches)
-		}
-		return nil
-	}))
 	must(t, m.compare(t, s))
 }
 
@@ -108,7 +98,6 @@ func TestMoreOpenBatchesThanABlockHolds(t *testing.T) {
 	s = reopen(t, s)
 	must(t, m.compare(t, s))
 
-	// The index is searched after all that it holds was dropped.
 	writes := append(append(drops, saves[:20]...), drops...)
 	must(t, errors.Join(s.Write(writes), m.Write(writes)))
 	must(t, m.compare(t, reopen(t, s)))

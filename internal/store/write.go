@@ -20,30 +20,14 @@ func (s *Store) Write(writes []replica.Write) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	return s.update(func(r records, h *head) error {
-		w := &writer{records: r, next: h, files: &s.files, moved: map[qc.Hash]*place{}}
+	return s.update(func(w *writer) error {
 		for _, write := range writes {
 			if err := w.apply(write); err != nil {
 				return err
 			}
 		}
-		if err := w.sweep(); err != nil {
-			return err
-		}
-		return w.updateIndex()
+		return nil
 	})
-}
-
-// A writer applies writes to the records, and to the head that will follow them.
-type writer struct {
-	records
-	next  *head
-	files *files
-	// moved holds the changes to the index, with nil for a deletion. They wait for the last
-	// search of it: a bbolt cursor can loop for ever over leaves that its own transaction has emptied.
-	moved map[qc.Hash]*place
-	// added is the weight that the log has gained.
-	added uint64
 }
 
 func (w *writer) apply(write replica.Write) error {
@@ -57,16 +41,16 @@ func (w *writer) apply(write replica.Write) error {
 		w.dropBlock(write.Hash)
 		w.next.Blocks = append(w.next.Blocks, write)
 	case *chain.Batch:
-		return w.addBatch(write)
+		w.addBatch(write)
 	case replica.Finalise:
 		return w.finalise(write)
 	case replica.DropBlock:
 		w.dropBlock(qc.Hash(write))
 	case replica.DropBatch:
-		return w.dropBatch(qc.Hash(write))
+		w.dropBatch(qc.Hash(write))
 	case *equivocation.Evidence:
+		w.put(evidenceKey(w.next.Evidence), pack.Marshal(write))
 		w.next.Evidence++
-		return w.put(evidenceKey(w.next.Evidence-1), pack.Marshal(write))
 	case *equivocation.Fork:
 		w.next.Fork = write
 	case replica.Lost:
@@ -102,24 +86,16 @@ func (w *writer) finalise(f replica.Finalise) error {
 			entry.Commit = f.Commit
 		}
 		for _, digest := range block.Batches {
-			p, err := w.find(digest)
-			if err != nil {
-				return err
-			}
-			if !w.next.holds(digest, p) {
+			if !w.holds(digest) {
 				return fmt.Errorf("cannot finalise height %d: its batch %s is not stored", block.Height, digest.Short())
 			}
 			w.closeBatch(digest)
-			entry.Before = binary.AppendUvarint(entry.Before, p.named)
-			p.named, w.moved[digest] = block.Height, p
-			w.added += recordWeight + p.size
+			entry.Before = binary.AppendUvarint(entry.Before, w.named(digest))
+			w.renamed[digest] = block.Height
 		}
-		if err := w.put(finalKey(block.Height), pack.Marshal(&entry)); err != nil {
-			return err
-		}
+		w.put(finalKey(block.Height), pack.Marshal(&entry))
 		w.dropBlock(block.Hash)
 		w.next.Height++
-		w.added += recordWeight
 	}
 	return nil
 }
@@ -127,7 +103,7 @@ func (w *writer) finalise(f replica.Finalise) error {
 func (w *writer) handOver(handover *chain.Handover) error {
 	h, epoch, start := w.next, handover.Next.Epoch, handover.Next.Start.Height
 	if h.Epochs > 0 && epoch <= h.Epoch {
-		lineage, err := w.epochs(h)
+		lineage, err := source(w.get).epochs(h)
 		if err == nil && lineage.Epoch(epoch) == nil {
 			err = fmt.Errorf("cannot start epoch %d after epoch %d", epoch, h.Epoch)
 		}
@@ -137,9 +113,7 @@ func (w *writer) handOver(handover *chain.Handover) error {
 		return fmt.Errorf("cannot start epoch %d at height %d, below the snapshot of height %d", epoch, start, h.Newer.Height)
 	}
 	for _, digest := range slices.Clone(h.Batches) {
-		if err := w.dropBatch(digest); err != nil {
-			return err
-		}
+		w.dropBatch(digest)
 	}
 	for h.Height > start {
 		if err := w.dropLast(); err != nil {
@@ -147,39 +121,35 @@ func (w *writer) handOver(handover *chain.Handover) error {
 		}
 	}
 	h.State, h.Blocks = nil, nil
-	return w.addEpoch(h, handover)
+	return w.addEpoch(handover)
 }
 
-func (r records) addEpoch(h *head, handover *chain.Handover) error {
+func (w *writer) addEpoch(handover *chain.Handover) error {
 	data, err := handover.MarshalBinary()
 	if err != nil {
 		return err
 	}
-	h.Epochs, h.Epoch = h.Epochs+1, handover.Next.Epoch
-	return r.put(epochKey(h.Epochs-1), data)
+	w.put(epochKey(w.next.Epochs), data)
+	w.next.Epochs, w.next.Epoch = w.next.Epochs+1, handover.Next.Epoch
+	return nil
 }
 
 // dropLast undoes the finalising of the last block.
 func (w *writer) dropLast() error {
 	height := w.next.Height
-	entry, err := w.final(height)
-	if err != nil {
+	var entry final
+	if err := source(w.get).need(finalKey(height), &entry); err != nil {
 		return err
 	}
 	for _, digest := range entry.Block.Batches {
 		before, size := binary.Uvarint(entry.Before)
 		entry.Before = entry.Before[size:]
-		p, err := w.find(digest)
-		if err != nil {
-			return err
-		}
-		if p != nil && p.named == height { // or else the block names it twice
-			p.named, w.moved[digest] = before, p
-			if err := w.release(digest, p); err != nil {
-				return err
-			}
+		if w.named(digest) == height { // or else the block names it twice
+			w.renamed[digest] = before
+			w.release(digest)
 		}
 	}
 	w.next.Height--
-	return w.remove(finalKey(height))
+	w.remove(finalKey(height))
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hotgraph/hotgraph/bench/internal/fleet"
 	"github.com/hotgraph/hotgraph/client"
+	"github.com/hotgraph/hotgraph/internal/journal"
 )
 
 // A fault strikes, lasts a while and is undone. It reports whether it took effect.
@@ -247,7 +248,11 @@ func (s *seat) keepCopy() error {
 }
 
 // readState returns nil for a folder that holds no state.
-func readState(dir string) []byte {
-	state, _ := os.ReadFile(filepath.Join(dir, "state.db"))
+func readState(dir string) (state []byte) {
+	names, _ := journal.Names(dir)
+	for _, name := range names {
+		segment, _ := os.ReadFile(filepath.Join(dir, name))
+		state = append(state, bytes.TrimRight(segment, "\x00")...) // a restart drops the zeros at the end
+	}
 	return state
 }

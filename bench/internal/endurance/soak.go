@@ -21,7 +21,7 @@ const (
 	inputBytes = 128
 	// ShortestSoak leaves its first third for the request table, the retained graphs, the history and two snapshots' log to fill.
 	ShortestSoak = 5 * time.Minute
-	// diskStepMB is what the database file grows by at once. It never shrinks, so a late peak may cost one step.
+	// diskStepMB is a segment of the journal, which grows until it is full and only then can go.
 	diskStepMB = 16
 )
 
@@ -29,7 +29,7 @@ const (
 type Trend struct {
 	Validator string     `json:"validator"`
 	ThirdsMB  [3]float64 `json:"thirds_mb"`
-	// Level means that the last third is at most a twentieth above the middle one, and for the disk one step of its file.
+	// Level means that the last third is at most a twentieth above the middle one, and for the disk one segment of its journal.
 	Level bool `json:"level"`
 }
 

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package journal
+
+import "os"
+
+func syncData(file *os.File) error { return file.Sync() }
+
+func uncache(string) {}
