@@ -69,6 +69,28 @@ func TestMoreSettingsThanAreKeptStayApart(t *testing.T) {
 	}
 }
 
+func TestInputsAndParentsAreFoundBehindLongNumbers(t *testing.T) {
+	const n = 300 // so many policies and bytes take two bytes to count
+	tasks := make([]Task, 2*n)
+	for i := range tasks {
+		tasks[i] = Task{ID: fmt.Sprint("t", i), Attempts: 1 + i, Input: bytes.Repeat([]byte{byte(i)}, i%n)}
+		if i > 0 {
+			tasks[i].After = []string{tasks[i-1].ID}
+		}
+	}
+	u := newUser(t)
+	u.submit("g", tasks[:n]...)
+	result[Revised](u, addOp(t, "g", 0, tasks[n:]...))
+	u.m = restored(t, bytes.NewReader(snapshotOf(t, u.m)))
+	for _, task := range tasks {
+		c := u.take(task.ID)
+		if !bytes.Equal(c.Input, task.Input) {
+			t.Fatalf("%s has the input %x, want %x", task.ID, c.Input, task.Input)
+		}
+		u.moves(complete(c), Succeeded)
+	}
+}
+
 func TestEncodingOwesNothingToEarlierGraphs(t *testing.T) {
 	specs := []Spec{
 		{Tasks: layersOf(300)},

@@ -3,6 +3,7 @@ package graph
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
@@ -77,12 +78,14 @@ func (p *plan) input(i uint32) []byte {
 
 // splitInput returns a task's input, and the bytes from its parents on.
 func (p *plan) splitInput(i uint32) (input, rest []byte) {
-	rest = p.encoded(i)[p.tasks[i].idLen:]
-	_, policyLen := binary.Uvarint(rest)
-	size, sizeLen := binary.Uvarint(rest[policyLen:])
-	rest = rest[policyLen+sizeLen:]
+	t := &p.tasks[i]
+	rest = p.encoded(i)[int(t.idLen)+varintLen(t.policy):]
+	size, sizeLen := binary.Uvarint(rest)
+	rest = rest[sizeLen:]
 	return rest[:size], rest[size:]
 }
+
+func varintLen(n uint32) int { return (bits.Len32(n|1) + 6) / 7 }
 
 func (p *plan) policy(i uint32) *policy { return &p.policies[p.tasks[i].policy] }
 

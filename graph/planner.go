@@ -188,6 +188,9 @@ func (p *plan) linkChildren(edges int) {
 	}
 	p.edges[n] = end
 	for i := n - 1; i >= 0; i-- {
+		if p.tasks[i].ahead == 0 {
+			continue
+		}
 		for parent := range p.parents(uint32(i))[:p.tasks[i].ahead*parentSize].all {
 			p.edges[parent]--
 			p.edges[p.edges[parent]] = uint32(i)
