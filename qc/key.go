@@ -84,7 +84,8 @@ func (k *SecretKey) SignShare(message []byte) []byte { return k.sign(message, si
 func (k *SecretKey) SignIdentity(message []byte) []byte { return ed25519.Sign(k.identity, message) }
 
 func (k *SecretKey) sign(message []byte, tag string) []byte {
-	return k.signPoint(hashForSigning(message, tag))
+	signature := k.signPoint(hashForSigning(message, tag))
+	return signature.BytesCompressed()
 }
 
 func hashForSigning(message []byte, tag string) (point circl.G1) {
@@ -92,7 +93,7 @@ func hashForSigning(message []byte, tag string) (point circl.G1) {
 	return point
 }
 
-func (k *SecretKey) signPoint(point circl.G1) []byte {
+func (k *SecretKey) signPoint(point circl.G1) circl.G1 {
 	point.ScalarMult(&k.scalar, &point)
-	return point.BytesCompressed()
+	return point
 }

@@ -76,7 +76,7 @@ func (s *Set) Sign(key Signer, self int, st Statement) *Share {
 	if st.Kind == Proposal {
 		return &Share{Statement: st, Signer: self, Signature: key.SignIdentity(s.Message(st))}
 	}
-	return &Share{Statement: st, Signer: self, Signature: s.signShare(key, st.Kind, s.Message(st))}
+	return &Share{Statement: st, Signer: self, Signature: s.signShare(key, s.Message(st))}
 }
 
 // VerifyShare checks one validator's signature.

@@ -103,6 +103,11 @@ func (r *Reader) Version(want byte) {
 
 // Uint reads a varint in its shortest form.
 func (r *Reader) Uint() uint64 {
+	if len(r.rest) > 0 && r.rest[0] < 0x80 { // most are
+		v := r.rest[0]
+		r.rest = r.rest[1:]
+		return uint64(v)
+	}
 	v, n := binary.Uvarint(r.rest)
 	if n <= 0 || n > 1 && r.rest[n-1] == 0 {
 		r.Failf("cut short, or a badly encoded number")
