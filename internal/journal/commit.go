@@ -1,31 +1,12 @@
 package journal
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
 )
-
-const (
-	// writeBuffer gathers small values into one system call. A large one goes around it, uncopied.
-	writeBuffer = 32 << 10
-	// reserveBytes of zeros follow a small transaction that lengthens its file. Syncing
-	// those that overwrite them costs the file system no record of a new length.
-	reserveBytes = 256 << 10
-)
-
-var zeros [reserveBytes]byte
-
-// A tail is the last segment, open for writing.
-type tail struct {
-	file   *os.File
-	size   int64 // of the file, zeros included
-	buffer *bufio.Writer
-}
 
 // Commit stores records, all or nothing, and returns once they are durable. It then forgets some keys, also
 // among those records. After the disk has failed one call, all later ones fail too.
@@ -71,46 +52,14 @@ func (j *Journal) append(records []Record) ([]entry, error) {
 			return nil, err
 		}
 	}
-	s, t := j.last(), j.tail
-	size, err := t.file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, err
-	}
+	s := j.last()
 	h, directory := lay(records, s.number, s.length)
-	t.buffer.Reset(io.NewOffsetWriter(t.file, h.offset))
-	writeTransaction(t.buffer, h.encode(j.id), directory, records)
-	if end := h.end(); end > t.size {
-		if t.size = end; end-h.offset < reserveBytes/8 && end < j.segmentBytes {
-			reserve := zeros[:min(reserveBytes, j.segmentBytes-end)]
-			_, _ = t.buffer.Write(reserve)
-			t.size += int64(len(reserve))
-		}
-	}
-	if err := t.buffer.Flush(); err != nil {
+	if err := j.tail.append(h, h.parts(j.id, directory, records), j.segmentBytes); err != nil {
 		return nil, err
-	}
-	if err := syncData(t.file); err != nil {
-		return nil, err
-	}
-	if size < s.length { // the write has left a hole
-		return nil, damaged("%s is cut short", name(s.number))
 	}
 	s.length = h.end()
 	entries, _ := h.entries(directory)
 	return entries, nil
-}
-
-// writeTransaction leaves any error for Flush to report.
-func writeTransaction(w *bufio.Writer, header, directory []byte, records []Record) {
-	_, _ = w.Write(header)
-	_, _ = w.Write(directory)
-	for _, r := range records {
-		if len(r.Value) > writeBuffer {
-			_ = w.Flush()
-		}
-		_, _ = w.Write(r.Value)
-	}
-	_ = w.WriteByte(endByte)
 }
 
 // startSegment ends the last segment, or segment 0, and makes the next one the tail.
@@ -138,7 +87,7 @@ func (j *Journal) openTail() error {
 		return err
 	}
 	old := j.tail
-	j.tail = &tail{file, s.length, bufio.NewWriterSize(nil, writeBuffer)}
+	j.tail = &tail{file: dataFile{file}, size: s.length}
 	if err = errors.Join(file.Truncate(s.length), file.Sync()); old != nil {
 		err = errors.Join(err, old.file.Close())
 	}

@@ -1,14 +1,13 @@
 package journal
 
 import (
-	"bufio"
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hotgraph/hotgraph/internal/durable"
 )
@@ -31,12 +30,8 @@ func Create(folder string, records []Record) error {
 	}
 	var first segmentHeader
 	rand.Read(first.id[:])
-	content := bytes.NewBuffer(first.encode(version))
-	w := bufio.NewWriter(content)
 	h, directory := lay(records, 0, segmentHeaderSize)
-	writeTransaction(w, h.encode(first.id), directory, records)
-	_ = w.Flush() // to memory
-	err = createFile(path, content.Bytes())
+	err = createFile(path, append(first.encode(version), slices.Concat(h.parts(first.id, directory, records)...)...))
 	if _, missing := os.Lstat(path); missing == nil && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: %w", AnchorName, fs.ErrExist) // the process that came first has removed our draft
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,6 +114,32 @@ func TestZerosBeforeALaterTransactionAreDamage(t *testing.T) {
 	clear(c.data[segmentHeaderSize:sectorSize])
 	c.write(1, c.data)
 	wantError(t, c.damage(c.want), ErrDamaged, "unreadable")
+}
+
+func TestZerosBeforeWhatIsLeftOfALaterTransactionAreDamage(t *testing.T) {
+	r := newRig(t, 1)
+	r.put(1, int(sectorSize-segmentHeaderSize-2*headerSize-entrySize-1)) // the next header ends the sector
+	r.put(2, 10)
+	r.put(3, 2000)
+	must(t, r.Close())
+	data := r.read(1)
+	clear(data[sectorSize : 2*sectorSize])
+	r.write(1, data)
+	_, err := Open(r.folder, false)
+	wantError(t, err, ErrDamaged, "unreadable")
+}
+
+func TestEverySegmentThatIsWrittenIsFound(t *testing.T) {
+	r := newRig(t, 1)
+	must(t, errors.Join(r.Close(), os.Remove(r.path(1))))
+	for _, number := range []uint64{math.MaxInt64 - 1, math.MaxInt64} { // as a forged backup may have
+		r.write(number, segmentHeader{r.id, number, segmentHeaderSize}.encode(version))
+	}
+	r.open(r.folder)
+	r.put(1, smallSegment)
+	r.put(2, 10)
+	r.reopen()
+	must(t, compare(t, r.Journal, r.want))
 }
 
 func several(t testing.TB) *rig {

@@ -20,7 +20,10 @@
 //
 // # Damage
 //
-// A last transaction that is incomplete is dropped only if it looks like an interrupted write: it is cut short,
-// or zeros stand in for a sector of it or for its end. All else is [ErrDamaged], at [Open] or when the value is read.
-// Damage that removes the last transactions without a trace cannot be seen from here.
+// A crash is taken to leave each sector old or new, in any order, and zeros where a file has grown and nothing is written yet.
+// So a last transaction that is incomplete is dropped only if it is cut short, or zeros stand in for a
+// sector of it or for its end. All else is [ErrDamaged], at [Open] or when the value is read.
+//
+// Damage to the last transactions cannot be seen from here if it removes them without a trace, or looks like
+// that: any flaw does in one whose values hold a sector of zeros. The user must keep its own count of them.
 package journal

@@ -116,6 +116,15 @@ func lay(records []Record, segment uint64, offset int64) (header, []byte) {
 	return h, directory
 }
 
+// parts returns a transaction's bytes in order, and copies no value.
+func (h header) parts(id id, directory []byte, records []Record) [][]byte {
+	parts := append(make([][]byte, 0, len(records)+3), h.encode(id), directory)
+	for _, r := range records {
+		parts = append(parts, r.Value)
+	}
+	return append(parts, []byte{endByte})
+}
+
 // entries reads a transaction's directory, and reports whether it is intact.
 func (h header) entries(directory []byte) ([]entry, bool) {
 	if int64(len(directory)) != int64(h.records)*entrySize || checksum(directory) != h.directorySum {

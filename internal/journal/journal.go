@@ -83,7 +83,7 @@ const AnchorName = namePrefix + "0"
 func name(number uint64) string { return namePrefix + strconv.FormatUint(number, 10) }
 
 func parseName(text string) (number uint64, ok bool) {
-	number, _ = strconv.ParseUint(strings.TrimPrefix(text, namePrefix), 10, 63)
+	number, _ = strconv.ParseUint(strings.TrimPrefix(text, namePrefix), 10, 64)
 	return number, name(number) == text
 }
 

@@ -121,10 +121,28 @@ func (s *scanner) whole(h header, entries []entry) bool {
 
 // interrupted reports whether a crash can explain the bad transaction at an offset. One that another follows was durable once.
 func (s *scanner) interrupted(offset int64) bool {
+	h, intact := s.header(offset)
 	end := offset + headerSize
-	if h, intact := s.header(offset); intact {
+	if intact {
 		end = h.end()
 	}
+	if intact && !allZero(s.read(end, s.size)) || !intact && s.headerAfter(offset) {
+		return false
+	}
+	written := s.read(offset, end)
+	if int64(len(written)) < end-offset || written[len(written)-1] == 0 {
+		return true
+	}
+	for from := offset; from < end; from += sectorSize - from%sectorSize {
+		if allZero(written[from-offset : min(end, from+sectorSize-from%sectorSize)-offset]) {
+			return true
+		}
+	}
+	return false
+}
+
+// headerAfter reports whether a transaction starts anywhere after an offset.
+func (s *scanner) headerAfter(offset int64) bool {
 	rest := s.read(offset, s.size)
 	for at := 1; at < len(rest); at++ {
 		i := bytes.Index(rest[at:], s.id[:])
@@ -132,15 +150,7 @@ func (s *scanner) interrupted(offset int64) bool {
 			break
 		}
 		at += i
-		if _, later := decodeHeader(rest[at:], s.id, s.number, offset+int64(at)); later {
-			return false
-		}
-	}
-	if end-offset > int64(len(rest)) || rest[end-offset-1] == 0 {
-		return true
-	}
-	for from := offset; from < end; from += sectorSize - from%sectorSize {
-		if allZero(rest[from-offset : min(end, from+sectorSize-from%sectorSize)-offset]) {
+		if _, found := decodeHeader(rest[at:], s.id, s.number, offset+int64(at)); found {
 			return true
 		}
 	}
