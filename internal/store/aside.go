@@ -3,12 +3,10 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/hotgraph/hotgraph/internal/durable"
-	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
@@ -16,7 +14,7 @@ import (
 // They lie inside the data folder, which may be a file system of its own.
 func asides(dir string, cluster qc.Hash) (last, next string) {
 	for n := 1; ; n++ {
-		last, next = next, filepath.Join(dir, DataFolder, fmt.Sprintf("old-%s-%d", cluster.Short(), n))
+		last, next = next, filepath.Join(dir, DataFolder, fmt.Sprintf("%s%s-%d", asidePrefix, cluster.Short(), n))
 		if _, err := os.Lstat(next); err != nil {
 			return last, next
 		}
@@ -33,10 +31,10 @@ func Aside(dir string, cluster qc.Hash) string {
 // It returns "" if there is no data. At every moment the data is whole in one of the two places.
 func SetAside(dir string, cluster qc.Hash) (string, error) {
 	folder := filepath.Join(dir, DataFolder)
-	if _, err := os.Lstat(filepath.Join(folder, journal.AnchorName)); errors.Is(err, fs.ErrNotExist) {
-		return "", finishAside(folder, Aside(dir, cluster))
+	if hasNoData(folder) {
+		return "", removeLeftovers(folder)
 	}
-	names, err := stateFiles(folder)
+	paths, err := stateFiles(folder)
 	if err := errors.Join(CheckFree(dir), err); err != nil {
 		return "", err
 	}
@@ -46,54 +44,19 @@ func SetAside(dir string, cluster qc.Hash) (string, error) {
 	}
 	defer os.RemoveAll(scratch)
 	inner := filepath.Join(scratch, DataFolder)
-	err = durable.MakeFolder(inner)
-	for _, name := range names {
-		err = errors.Join(err, os.Link(filepath.Join(folder, name), filepath.Join(inner, name)))
-	}
-	if err := errors.Join(err, durable.Sync(inner)); err != nil {
+	if err := errors.Join(durable.MakeFolder(inner), linkInto(inner, paths)); err != nil {
 		return "", err
 	}
 	_, aside := asides(dir, cluster)
 	if err := errors.Join(os.Rename(scratch, aside), durable.Sync(folder)); err != nil {
 		return "", err
 	}
-	for _, name := range names {
-		if err := errors.Join(os.Remove(filepath.Join(folder, name)), durable.Sync(folder)); err != nil {
+	for _, path := range paths {
+		if err := errors.Join(os.Remove(path), durable.Sync(folder)); err != nil {
 			return "", err
 		}
 	}
 	return aside, nil
-}
-
-// finishAside removes the files that a crash has left in a data folder, and that aside holds too.
-func finishAside(folder, aside string) error {
-	if aside == "" {
-		return nil
-	}
-	names, err := stateFiles(folder)
-	for _, name := range names {
-		left, _ := os.Stat(filepath.Join(folder, name))
-		if kept, _ := os.Stat(filepath.Join(aside, DataFolder, name)); os.SameFile(left, kept) {
-			err = errors.Join(err, os.Remove(filepath.Join(folder, name)))
-		}
-	}
-	return err
-}
-
-func holdsState(name string) bool {
-	_, snapshot := parseSnapshotName(name)
-	return snapshot || journal.IsSegment(name)
-}
-
-// stateFiles lists a data folder's journal and snapshots. The anchor sorts first, so it goes first: there is data for as long as it has its name.
-func stateFiles(folder string) (names []string, err error) {
-	entries, err := os.ReadDir(folder)
-	for _, entry := range entries {
-		if holdsState(entry.Name()) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
 }
 
 // Expect lets a key that the mark ties to another cluster start in this one without data, and sign at once.

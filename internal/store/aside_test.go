@@ -43,3 +43,10 @@ func TestSettingAsideGoesOnAfterACrash(t *testing.T) {
 	_, err = os.Stat(kept)
 	must(t, err)
 }
+
+func TestInterruptedSettingAsideDoesNotStopAStart(t *testing.T) {
+	u := newUsed(t)
+	aside, err := SetAside(u.dir, cluster)
+	must(t, errors.Join(err, os.Link(filepath.Join(aside, DataFolder, filepath.Base(u.path)), u.path)))
+	wantLost(t, open(t, u.dir), "has been used")
+}

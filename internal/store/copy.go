@@ -26,6 +26,7 @@ func (s *Store) Copy(use func(copied *Store, paths []string) error) error {
 		return err
 	}
 	defer os.RemoveAll(scratch) // or else the next start removes it
+	reached := s.last.Load().Transaction
 	if err := s.files.work(func() error { return s.copyTo(scratch) }); err != nil {
 		return s.explain(err)
 	}
@@ -34,6 +35,9 @@ func (s *Store) Copy(use func(copied *Store, paths []string) error) error {
 		return err
 	}
 	paths, err := copied.paths()
+	if ends := copied.last.Load().Transaction; ends < reached {
+		err = s.explain(damaged("the journal ends at transaction %d, and had reached %d", ends, reached))
+	}
 	if err = cmp.Or(err, copied.verify()); err == nil {
 		err = use(copied, paths)
 	}

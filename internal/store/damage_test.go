@@ -1,12 +1,17 @@
 package store
 
 import (
+	"bytes"
 	"errors"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/journal"
+	"github.com/hotgraph/hotgraph/internal/pack"
 )
 
 func (s *Store) segments(t testing.TB) (paths []string) {
@@ -114,6 +119,53 @@ func TestEveryRecordIsNeeded(t *testing.T) {
 		_, err := Open(s.dir(), cluster)
 		wantError(t, err, ErrDamaged, words)
 	}
+}
+
+// A backup may come from another member, who can give anything the right checksums.
+func TestImportRefusesForgedRecords(t *testing.T) {
+	logOf := func(entry final) func(*writer) {
+		return func(w *writer) {
+			w.next.Height = 1
+			w.put(finalKey(1), pack.Marshal(&entry))
+		}
+	}
+	batch := newBatch(1, newRequest(1))
+	for name, forge := range map[string]func(*writer){
+		"no block":             logOf(final{}),
+		"another height":       logOf(final{Block: chain.Block{Height: 2}.Seal()}),
+		"pruned above the log": func(w *writer) { w.next.Pruned = 1 },
+		"endless evidence":     func(w *writer) { w.next.Evidence = math.MaxUint64 },
+		"endless epochs":       func(w *writer) { w.next.Epochs = math.MaxUint64 },
+		"a height that overflows": func(w *writer) {
+			w.addBatch(batch)
+			logOf(final{Block: chain.Block{Height: 1, Batches: chain.Hashes{batch.Digest}}.Seal(), Before: bytes.Repeat([]byte{0xff}, 11)})(w)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := fresh(t)
+			must(t, errors.Join(s.update(func(w *writer) error { forge(w); return nil }), s.Close()))
+			wantError(t, importFiles(t, newFolder(t), s.segments(t)), ErrDamaged, "")
+		})
+	}
+}
+
+func importFiles(t testing.TB, dir string, paths []string) error {
+	_, err := Import(dir, cluster, func(add func(string, io.Reader) error) (err error) {
+		for _, path := range paths {
+			err = errors.Join(err, add(filepath.Base(path), bytes.NewReader(read(t, path))))
+		}
+		return err
+	})
+	return err
+}
+
+func TestDataThatHasLostItsEndIsNotCopied(t *testing.T) {
+	s := fresh(t)
+	sign(t, s)
+	before := read(t, s.tail(t))
+	sign(t, s)
+	must(t, os.WriteFile(s.tail(t), before, 0o600))
+	wantError(t, s.Copy(func(*Store, []string) error { return nil }), ErrDamaged, "ends at transaction")
 }
 
 func TestDamageWhileOpen(t *testing.T) {

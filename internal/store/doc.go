@@ -3,6 +3,7 @@
 //	data/journal-N                the safety record, the log, what is open, epochs and evidence
 //	data/snapshot-HEIGHT-DIGEST   the kept snapshots, and at most two candidates
 //	data/old-CLUSTER-N/           data that a recovery has set aside
+//	data/draft-*                  what is not complete yet, or is being backed up; the next start removes it
 //	signing.mark                  the data's id and last transaction, which give away data that is missing or old
 //
 // It verifies no signature and decides nothing, not even which writes share a transaction.

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/hotgraph/hotgraph/internal/journal"
 )
@@ -30,6 +31,8 @@ func inFile(path string, err error) error {
 		return nil
 	case errors.Is(err, ErrLocked):
 		cure = ": stop that one, or give this validator its own data folder"
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		cure = ": make room on that disk, without deleting anything in the data folder, and try again"
 	case errors.Is(err, ErrDamaged):
 		cure = "; the validator must not sign from this data, which may have lost a vote: " +
 			"move the data folder aside and start again, and it fetches its state from its peers and signs again once that is safe; or use hsnode restore"

@@ -79,3 +79,9 @@ func TestFailedDiskAbandonsAFetch(t *testing.T) {
 	}
 	sign(t, s)
 }
+
+func TestFullDiskNamesTheCure(t *testing.T) {
+	s := fresh(t)
+	divert(t, s.tail(t), "/dev/full")
+	wantError(t, s.Write([]replica.Write{&consensus.State{Voted: 1}}), syscall.ENOSPC, "make room")
+}

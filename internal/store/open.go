@@ -2,13 +2,13 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/durable"
@@ -19,12 +19,8 @@ import (
 // DataFolder is the folder, in a validator's own, that holds all its state but the mark.
 const DataFolder = "data"
 
-const (
-	// draftPrefix starts the name of whatever is not complete yet, or is being deleted.
-	draftPrefix = journal.DraftPrefix
-	// firstTransaction is the number of the one that creates the data. A mark also holds the number before, and 0 means unused.
-	firstTransaction = 2
-)
+// firstTransaction is the number of the one that creates the data. A mark also holds the number before, and 0 means unused.
+const firstTransaction = 2
 
 // Open opens the state in a validator's folder, and first creates it if there is none. If the
 // state may lack something that the key has signed, it is marked as lost: see [Store.LostBecause].
@@ -35,9 +31,9 @@ func Open(dir string, cluster qc.Hash) (*Store, error) {
 
 func openWith(dir string, cluster qc.Hash, segmentBytes int64) (*Store, error) {
 	folder, markPath := filepath.Join(dir, DataFolder), filepath.Join(dir, MarkFile)
-	if _, err := os.Stat(filepath.Join(folder, journal.AnchorName)); errors.Is(err, fs.ErrNotExist) {
+	if hasNoData(folder) {
 		m, err := readMark(markPath)
-		if err == nil {
+		if err = cmp.Or(err, removeLeftovers(folder)); err == nil {
 			err = create(folder, cluster, m.firstHead(cluster), nil)
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {
@@ -115,48 +111,58 @@ func load(folder string, readOnly bool) (*Store, error) {
 }
 
 // takeStock leaves the journal with the records that the head calls for, and fails unless it has them all.
+// It trusts no count or field: the data may come from another member's backup.
 func (s *Store) takeStock() error {
 	h := new(head)
 	if err := s.records().need(headKey, h); err != nil {
 		return err
 	}
 	s.last.Store(h)
+	if err := s.readLog(h); err != nil {
+		return err
+	}
 	needed := map[journal.Key]bool{identityKey: true, headKey: true}
-	for number := range h.Epochs {
-		needed[epochKey(number)] = true
-	}
-	for number := range h.Evidence {
-		needed[evidenceKey(number)] = true
-	}
-	for _, digest := range h.Batches {
-		needed[batchKey(digest)] = true
-	}
-	for height := h.Pruned + 1; height <= h.Height; height++ {
-		var entry final
-		if err := s.records().need(finalKey(height), &entry); err != nil {
-			return err
-		}
-		needed[finalKey(height)] = true
-		for _, digest := range entry.Block.Batches {
-			s.named[digest], needed[batchKey(digest)] = height, true
+	for _, digest := range slices.AppendSeq(slices.Clone(h.Batches), maps.Keys(s.named)) {
+		if needed[batchKey(digest)] = true; !s.journal.Has(batchKey(digest)) {
+			return missing(batchKey(digest))
 		}
 	}
-	for key := range needed {
-		if !s.journal.Has(key) {
-			return missing(key)
+	for _, series := range []struct {
+		key          func(uint64) journal.Key
+		first, count uint64
+	}{{epochKey, 0, h.Epochs}, {evidenceKey, 0, h.Evidence}, {finalKey, h.Pruned + 1, h.Height - h.Pruned}} {
+		for i := range series.count {
+			key := series.key(series.first + i)
+			if needed[key] = true; !s.journal.Has(key) {
+				return missing(key)
+			}
 		}
 	}
 	s.journal.Forget(slices.DeleteFunc(s.journal.Keys(), func(key journal.Key) bool { return needed[key] }))
 	return nil
 }
 
-// removeDrafts removes what interrupted work has left in a folder.
-func removeDrafts(folder string) error {
-	entries, err := os.ReadDir(folder)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), draftPrefix) {
-			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // one that stays does no harm
+// readLog checks the entries of the log, and fills [Store.named].
+func (s *Store) readLog(h *head) error {
+	if h.Pruned > h.Height {
+		return damaged("the log ends at height %d, and is pruned up to %d", h.Height, h.Pruned)
+	}
+	for i := range h.Height - h.Pruned {
+		var entry final
+		height := h.Pruned + 1 + i
+		if err := s.records().need(finalKey(height), &entry); err != nil {
+			return err
+		}
+		if entry.Block == nil || entry.Block.Height != height {
+			return damaged("%s is not in its record", describe(finalKey(height)))
+		}
+		for _, digest := range entry.Block.Batches {
+			before, size := binary.Uvarint(entry.Before)
+			if size <= 0 || max(before, h.Pruned) != max(s.named[digest], h.Pruned) {
+				return damaged("%s disagrees with the log before it", describe(finalKey(height)))
+			}
+			entry.Before, s.named[digest] = entry.Before[size:], height
 		}
 	}
-	return err
+	return nil
 }

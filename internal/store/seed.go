@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/durable"
@@ -120,46 +119,40 @@ func (s *Store) adopt(cluster qc.Hash) (replica.Saved, error) {
 // assemble gives dir its data, all or nothing. build makes the files in a scratch folder, and returns them with the journal's anchor first.
 func assemble(dir string, build func(scratch string) (paths []string, err error)) error {
 	folder := filepath.Join(dir, DataFolder)
-	path := filepath.Join(folder, journal.AnchorName)
-	if _, err := os.Lstat(path); err == nil {
-		return inTheWay(path)
-	}
 	if _, missing := os.Lstat(folder); missing != nil {
 		defer func() { _ = os.Remove(folder) }() // succeeds only if nothing came of it
 	}
 	// The scratch folder is inside the data folder, which may be a file system of its own.
-	if err := errors.Join(durable.MakeFolder(folder), removeDrafts(folder)); err != nil {
+	if err := errors.Join(durable.MakeFolder(folder), removeLeftovers(folder)); err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp(folder, draftPrefix)
+	// Even a snapshot is in the way: one of other data would pass for a candidate, or be deleted.
+	if there, err := stateFiles(folder); len(there) > 0 {
+		return inTheWay(there[0])
+	} else if err := errors.Join(err, removeDrafts(folder)); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(folder, incomingPrefix)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch) // or else the next start removes it
+	defer func() { // or else the next start does it
+		if removeLeftovers(folder) == nil {
+			_ = os.RemoveAll(scratch)
+		}
+	}()
 	paths, err := build(scratch)
 	if err != nil {
 		return err
 	}
-	// Snapshots of other data would pass for candidates, or be deleted. One with a name of ours has the same bytes.
-	there, err := stateFiles(folder)
-	if err != nil {
+	// The names in scratch must outlast a crash, since they tell which files are leftovers.
+	if err := errors.Join(durable.Sync(scratch), durable.Sync(folder)); err != nil {
 		return err
 	}
-	for _, name := range there {
-		if journal.IsSegment(name) || !slices.Contains(paths, filepath.Join(scratch, name)) {
-			return inTheWay(filepath.Join(folder, name))
-		}
-	}
-	for _, file := range paths[1:] {
-		if err := os.Rename(file, filepath.Join(folder, filepath.Base(file))); err != nil {
-			return err
-		}
-	}
-	// There is data from the moment that the anchor has its name. A link replaces nothing.
-	if err := durable.Sync(folder); err != nil {
+	if err := linkInto(folder, paths[1:]); err != nil {
 		return err
 	}
-	return errors.Join(os.Link(paths[0], path), durable.Sync(folder))
+	return linkInto(folder, paths[:1])
 }
 
 func inTheWay(path string) error {

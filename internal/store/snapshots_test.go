@@ -294,8 +294,7 @@ func TestSeedRefusesAFolderWithOtherFiles(t *testing.T) {
 	wantError(t, seed(), fs.ErrExist, filepath.Base(paths[1]))
 	must(t, os.Remove(paths[1]))
 	wantError(t, seed(), fs.ErrExist, snapshotName(left))
-	// Its own file is what a crash before the last step leaves.
-	must(t, errors.Join(os.Remove(s.files.path(left)), seed(), os.Remove(paths[0]), seed()))
+	must(t, errors.Join(os.Remove(s.files.path(left)), seed()))
 }
 
 func TestSeededMarkIsUsedForTheOldCluster(t *testing.T) {
