@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -150,4 +151,21 @@ func TestAGraphThatWasNeverClaimedIsCancelledRestoredAndRunAgain(t *testing.T) {
 		t.Fatalf("%d tasks ran", ran)
 	}
 	u.wantGraph("g", Succeeded)
+}
+
+func TestLargeSettingsAreNotLeftInThePool(t *testing.T) {
+	long := strings.Repeat("x", MaxName-10)
+	wide := flat("t", 300)
+	for i := range wide {
+		for need := range MaxNeeds {
+			wide[i].Needs = append(wide[i].Needs, fmt.Sprint(i, long, need))
+		}
+	}
+	for name, tasks := range map[string][]Task{"many routes": wide, "one refused name": {{ID: "t", Queue: strings.Repeat("x", 4<<20)}}} {
+		_ = Check("g", tasks)
+		e := encoders.Get().(*encoder)
+		if kept := cap(e.entry) + cap(e.routes.entries); kept > 2<<20 {
+			t.Errorf("%s left %d bytes", name, kept)
+		}
+	}
 }

@@ -19,8 +19,11 @@ type encoder struct {
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-// maxPooledTasks bounds what one large graph leaves allocated.
-const maxPooledTasks = 1 << 16
+// These bound what one large graph leaves allocated.
+const (
+	maxPooledTasks = 1 << 16
+	maxPooledBytes = 1 << 20
+)
 
 // appendBody writes the layout that [planner.read] describes, and has that judge it.
 // Parents are resolved here, once, so that no validator hashes an edge. In a growth,
@@ -28,7 +31,7 @@ const maxPooledTasks = 1 << 16
 func appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 	e := encoders.Get().(*encoder)
 	op, no := e.appendBody(head, s, growth)
-	if len(s.Tasks) <= maxPooledTasks {
+	if len(s.Tasks) <= maxPooledTasks && cap(e.entry)+cap(e.routes.entries)+cap(e.policies.entries) <= maxPooledBytes {
 		e.reset()
 		encoders.Put(e)
 	}
