@@ -9,7 +9,8 @@ import (
 )
 
 // recentPoints keeps the points that the last few byte strings stand for. A validator checks the
-// certificate for what it has just signed and added up, and finding the points again is a sixth of that check.
+// certificate for what it has just signed and added up, and need not find those points again.
+// A point is kept just as it would be found, so it may lie outside the subgroup.
 type recentPoints struct {
 	mu     sync.Mutex
 	keys   [8][]byte
@@ -41,7 +42,7 @@ func (v *verifier) hash(message []byte) curve.G1Affine {
 	return hashToPoint(message, signatureTag)
 }
 
-// decompress is that of the package, for a signature.
+// decompress returns a signature's point, which is not the identity. The subgroup check is left to the caller.
 func (v *verifier) decompress(signature []byte) (p curve.G1Affine, err error) {
 	p, found := v.signatures.find(signature)
 	if !found {
