@@ -59,7 +59,7 @@ func (c *KeyCache) expanded(signer signerKey) *ed25519.ExpandedPublicKey {
 	return key
 }
 
-// verifier returns an empty one, which is for release after use.
+// verifier returns an empty batch verifier, which the caller gives to release afterwards.
 func (c *KeyCache) verifier(requests int) *ed25519.BatchVerifier {
 	if c != nil {
 		if v, ok := c.verifiers.Get().(*ed25519.BatchVerifier); ok {

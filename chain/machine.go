@@ -24,7 +24,7 @@ type Machine interface {
 	// Writes reports whether op could change the state.
 	Writes(op []byte) bool
 	// Apply runs one operation. A refusal, also of bytes that make no sense, is a
-	// result like any other. Apply keeps no reference to op.
+	// result like any other. Apply neither changes op nor keeps a reference to it.
 	Apply(call Call, op []byte) (result []byte)
 	// Fence tells the machine that an agent was revoked or re-keyed. All its leases
 	// end at once, at a cost that follows their number, and none of its earlier

@@ -32,7 +32,8 @@ const (
 	OpOverhead      = 4
 )
 
-// NewRequest signs ops for a cluster. The request keeps ops.
+// NewRequest signs ops for a cluster. The request keeps ops, and is encoded from them each time that it
+// is sent or put into a batch, so nobody may change them afterwards.
 func NewRequest(cluster qc.Hash, key ed25519.PrivateKey, id [16]byte, expires int64, ops [][]byte) *Request {
 	r := &Request{Signer: signerKey(key[ed25519.SeedSize:]), ID: id, Expires: expires, Ops: ops, size: ed25519.SignatureSize}
 	var scratch pieceScratch

@@ -64,7 +64,7 @@ func (c *Client) order(ctx context.Context, giveUp context.CancelCauseFunc, ops 
 		return receipt, c.accept(e, request, receipt, prove)
 	}
 	usual, winner := time.Duration(c.latency.Load()), 0
-	if prove { // which may wait for the validator's state, whatever ctx says
+	if prove { // making a receipt can outlast ctx, so even our own validator is asked on another goroutine
 		hedge := max(shortestHedge, 4*usual) + time.Duration(request.Size())*time.Second/slowLink
 		receipt, winner, err = ask(ctx, c, int(c.preferred.Load()), hedge, heard, do)
 	} else {

@@ -153,6 +153,39 @@ func TestChangingAResultLeavesTheValidatorsCopyAlone(t *testing.T) {
 	})
 }
 
+// A validator encodes a request only when it seals a batch, and one bad signature would void that.
+func TestChangingAnOperationAfterGivingUpLeavesItsRequestAlone(t *testing.T) {
+	inFakeTime(t, nil, func(t *testing.T, b *book) {
+		taken := make(chan *chain.Request, 1)
+		c := b.over(t, "admin", doer{b.as("admin"), func(ctx context.Context, request *chain.Request, _ bool) (*chain.Receipt, error) {
+			taken <- request
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}})
+		for name, call := range map[string]func(context.Context, []byte) error{
+			"Call":     func(ctx context.Context, data []byte) error { return errorOf(c.Call(ctx, data)) },
+			"Prove":    func(ctx context.Context, data []byte) error { return errorOf(c.Prove(ctx, data)) },
+			"Complete": func(ctx context.Context, data []byte) error { return errorOf(c.Complete(ctx, "g", "t", 1, data)) },
+			"Submit": func(ctx context.Context, data []byte) error {
+				return errorOf(c.Submit(ctx, "g", graph.Task{ID: "t", Input: data}))
+			},
+		} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			data := graph.GetGraphOp("g")
+			if err := call(ctx, data); !errors.Is(err, client.ErrOutcomeUnknown) {
+				t.Fatalf("%s: got %v", name, err)
+			}
+			cancel()
+			clear(data)
+			if err := must(chain.ParseRequest((<-taken).Encode()))(t).Verify(b.File.ID, b.File.Limits, nil); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	})
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
 func TestAnOperationThatFoundItsBlockBusyIsSentAgain(t *testing.T) {
 	inFakeTime(t, nil, func(t *testing.T, b *book) {
 		ctx, c := t.Context(), b.client(t, "admin")
