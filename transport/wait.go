@@ -15,7 +15,7 @@ type timing struct {
 }
 
 var defaultTiming = timing{
-	keepAlive:  time.Second,
+	keepAlive:  3 * time.Second,
 	patience:   10 * time.Second,
 	hold:       2 * time.Second,
 	minBackoff: 10 * time.Millisecond,

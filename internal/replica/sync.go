@@ -8,10 +8,15 @@ import (
 )
 
 const (
-	statusPeriod = 500 * time.Millisecond
+	// A member sends at most one periodic status each statusGap, so an idle cluster's traffic grows as its size and not as the square.
+	shortestStatusPeriod, statusGap = 500 * time.Millisecond, 30 * time.Millisecond
 	// answerGap keeps a peer from making us send without end.
 	answerGap = 10 * time.Millisecond
 )
+
+func (r *Replica) statusPeriod() time.Duration {
+	return max(shortestStatusPeriod, time.Duration(r.Set.Members())*statusGap)
+}
 
 // Connected says that a link to a peer has come up, and that earlier messages to it may be lost.
 func (r *Replica) Connected(now time.Time, peer int) {
@@ -46,11 +51,11 @@ func (r *Replica) exchangeStatus() {
 	if !r.due(r.nextStatus) {
 		return
 	}
-	r.nextStatus = r.now.Add(statusPeriod)
+	r.nextStatus = r.now.Add(r.statusPeriod())
 	r.wake(r.nextStatus)
 	if r.halt == nil {
 		r.certifyHighest()
-		r.announce(Everyone, func(e *pooled) bool { return e.Origin == r.Self && r.now.Sub(e.since) > statusPeriod })
+		r.announce(Everyone, func(e *pooled) bool { return e.Origin == r.Self && r.now.Sub(e.since) > r.statusPeriod() })
 	}
 	r.sendEarly(Everyone, r.status())
 }
@@ -61,7 +66,7 @@ func (r *Replica) onStatus(from int, theirs *message.Status) {
 		r.testify(from, theirs.Ask)
 	}
 	if theirs.Receipts {
-		r.attester.owedUntil = r.now.Add(4 * statusPeriod)
+		r.attester.owedUntil = r.now.Add(4 * r.statusPeriod())
 	}
 	if theirs.Epoch > r.Set.Epoch || theirs.Halted || !r.mayAnswer(from) {
 		return
