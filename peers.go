@@ -133,18 +133,28 @@ func (s *session) receive(from int, frame transport.Frame) error {
 // send never blocks. What is dropped, the protocol sends again.
 func (s *session) send(envelopes []replica.Envelope) {
 	for _, e := range envelopes {
-		var frame transport.Frame
-		frame.Kind, frame.Body = message.Encode(e.Message)
+		kind, body := encode(e.Message)
 		lane := transport.Control
 		if message.Bulk(e.Message) {
 			lane = transport.Bulk
 		}
 		for to := range s.peers {
 			if to != s.Self && (e.To == to || e.To == replica.Everyone) {
-				s.mesh.Send(to, lane, frame)
+				s.mesh.SendBody(to, lane, kind, body)
 			}
 		}
 	}
+}
+
+// encode leaves a batch of large operations to be written straight to each connection.
+// One of small operations takes less time, and less memory in a queue, as bytes.
+func encode(m message.Message) (kind byte, body transport.Body) {
+	const largeOp = 512
+	if batch, ok := m.(*chain.Batch); ok && batch.Size() >= largeOp*batch.Ops {
+		return message.Kind(m), batch
+	}
+	kind, encoded := message.Encode(m)
+	return kind, transport.Bytes(encoded)
 }
 
 // serveFetches answers one peer's fetches, one at a time.

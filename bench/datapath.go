@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -9,7 +10,6 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,6 +24,7 @@ import (
 const (
 	batchTasks = 1000
 	idBytes    = 8
+	taskBytes  = idBytes + trial.PayloadBytes
 	// maxBatchesInFlight is few enough for one lane's queue to hold them all.
 	maxBatchesInFlight = 512
 )
@@ -31,10 +32,11 @@ const (
 var floorCluster = qc.Hash{'f', 'l', 'o', 'o', 'r'}
 
 // A dataPath copies tasks to all parties, durably, and agrees on nothing. A batch is
-// a [chain.Request], so it is encoded, hashed and signed by the engine's own code.
+// a [chain.Request] of one operation, so it is encoded, hashed and signed by the engine's own code.
 type dataPath struct {
 	parties []*party
 	callers []caller
+	tasks   []byte // each room for an id, and an input
 	limits  chain.Limits
 	writers sync.WaitGroup
 	// fail ends every call, since a batch that is lost is never sent again.
@@ -46,23 +48,21 @@ type party struct {
 	key      ed25519.PrivateKey
 	mesh     *transport.Mesh
 	shelf    *shelf
-	verified chan encoded
+	verified chan *chain.Request
 }
 
 // A caller has one batch in flight. It learns through memory, which costs nothing, that all parties have it.
 type caller struct {
-	tasks   [][]byte // each an id and an input
 	missing atomic.Int64
 	done    chan struct{}
 }
 
 func openDataPath(ctx context.Context, dir string, parties, callers int) (_ *dataPath, err error) {
-	d := &dataPath{callers: make([]caller, callers), limits: chain.DefaultLimits()}
+	d := &dataPath{callers: make([]caller, callers), tasks: make([]byte, batchTasks*taskBytes), limits: chain.DefaultLimits()}
 	d.life, d.fail = context.WithCancelCause(ctx)
+	rand.Read(d.tasks)
 	for i := range d.callers {
-		tasks := make([]byte, batchTasks*(idBytes+trial.PayloadBytes))
-		rand.Read(tasks)
-		d.callers[i].tasks, d.callers[i].done = slices.Collect(slices.Chunk(tasks, idBytes+trial.PayloadBytes)), make(chan struct{}, 1)
+		d.callers[i].done = make(chan struct{}, 1)
 	}
 	listeners, peers := make([]net.Listener, 0, parties), make([]transport.Peer, parties)
 	defer func() {
@@ -80,7 +80,7 @@ func openDataPath(ctx context.Context, dir string, parties, callers int) (_ *dat
 		}
 		listeners = append(listeners, listener)
 		peers[i] = transport.Peer{Name: fmt.Sprint("party", i), Address: listener.Addr().String()}
-		p := &party{verified: make(chan encoded, callers)}
+		p := &party{verified: make(chan *chain.Request, callers)}
 		if peers[i].Key, p.key, err = ed25519.GenerateKey(nil); err != nil {
 			return nil, err
 		}
@@ -129,18 +129,19 @@ func (d *dataPath) work() load.Work {
 func (d *dataPath) copyBatch(ctx context.Context, number, turn int) error {
 	c, origin := &d.callers[number], number%len(d.parties)
 	first := uint64(turn*len(d.callers)+number) * batchTasks
-	for i, task := range c.tasks {
-		binary.LittleEndian.PutUint64(task, first+uint64(i))
+	tasks := bytes.Clone(d.tasks)
+	for i := range batchTasks {
+		binary.LittleEndian.PutUint64(tasks[i*taskBytes:], first+uint64(i))
 	}
 	var id [16]byte
 	binary.LittleEndian.PutUint32(id[:], uint32(number))
 	c.missing.Store(int64(len(d.parties)))
 
 	p := d.parties[origin]
-	request := chain.NewRequest(floorCluster, p.key, id, 0, c.tasks)
-	batch := encoded{request, request.Encode()}
+	batch := chain.NewRequest(floorCluster, p.key, id, 0, [][]byte{tasks})
+	frame := transport.Frame{Body: batch.Encode()}
 	for to := range d.parties {
-		if to != origin && !p.mesh.Send(to, transport.Bulk, transport.Frame{Body: batch.bytes}) {
+		if to != origin && !p.mesh.Send(to, transport.Bulk, frame) {
 			return fmt.Errorf("party %d could not send a batch to party %d", origin, to)
 		}
 	}
@@ -160,7 +161,7 @@ func (d *dataPath) copyBatch(ctx context.Context, number, turn int) error {
 func (d *dataPath) receive(p *party, body []byte) error {
 	batch, err := chain.ParseRequest(body)
 	if err == nil {
-		err = d.admit(p, encoded{batch, body})
+		err = d.admit(p, batch)
 	}
 	if err != nil {
 		d.fail(err)
@@ -168,7 +169,7 @@ func (d *dataPath) receive(p *party, body []byte) error {
 	return err
 }
 
-func (d *dataPath) admit(p *party, batch encoded) error {
+func (d *dataPath) admit(p *party, batch *chain.Request) error {
 	if err := batch.Verify(floorCluster, d.limits, nil); err != nil {
 		return err
 	}
@@ -179,7 +180,7 @@ func (d *dataPath) admit(p *party, batch encoded) error {
 // write stores, in one transaction, whatever came during the last one.
 func (d *dataPath) write(p *party) error {
 	for {
-		var group []encoded
+		var group []*chain.Request
 		select {
 		case batch := <-p.verified:
 			group = append(group, batch)

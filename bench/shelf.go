@@ -15,16 +15,10 @@ type shelf struct {
 	batches []shelved
 }
 
-// encoded is a batch of the data path, and the bytes that it travels as.
-type encoded struct {
-	*chain.Request
-	bytes []byte
-}
-
 // Each batch has its own map, as each graph has in the engine. One map of all tasks
 // would miss the cache on every insert, and so set the floor too low.
 type shelved struct {
-	encoded  []byte
+	*chain.Request
 	position map[uint64]uint32 // by task id
 }
 
@@ -44,20 +38,20 @@ func openShelf(folder string) (*shelf, error) {
 }
 
 // add returns once the batches are durable and their tasks are indexed.
-func (s *shelf) add(group []encoded) error {
+func (s *shelf) add(group []*chain.Request) error {
 	records := make([]journal.Record, len(group))
 	for i, batch := range group {
-		records[i] = journal.Record{Key: journal.Key{ID: batch.Digest}, Value: batch.bytes}
+		records[i] = journal.Record{Key: journal.Key{ID: batch.Digest}, Value: batch.Ops[0]}
 	}
 	if err := s.journal.Commit(records, nil); err != nil {
 		return err
 	}
 	for _, batch := range group {
-		position := make(map[uint64]uint32, len(batch.Ops))
-		for i, task := range batch.Ops {
-			position[binary.LittleEndian.Uint64(task)] = uint32(i)
+		position := make(map[uint64]uint32, batchTasks)
+		for i := range len(batch.Ops[0]) / taskBytes {
+			position[binary.LittleEndian.Uint64(batch.Ops[0][i*taskBytes:])] = uint32(i)
 		}
-		s.batches = append(s.batches, shelved{batch.bytes, position})
+		s.batches = append(s.batches, shelved{batch, position})
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/qc"
 )
@@ -62,15 +61,13 @@ func TestDataPathCountsWhatAllPartiesHold(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if batch, err := chain.ParseRequest(value); err == nil {
-				stored += len(batch.Ops)
-			}
+			stored += len(value) / taskBytes
 		}
 		if want := callers * turns * batchTasks; len(indexed) != want || stored != want {
 			t.Errorf("party %d has %d tasks in maps and %d on disk, want %d", i, len(indexed), stored, want)
 		}
 	}
-	damaged := []byte(string(path.parties[0].shelf.batches[0].encoded))
+	damaged := path.parties[0].shelf.batches[0].Encode()
 	damaged[len(damaged)-100]++
 	if err := path.receive(path.parties[0], damaged); !errors.Is(err, qc.ErrInvalid) {
 		t.Errorf("a damaged batch gave %v", err)

@@ -4,12 +4,15 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"fmt"
+	"io"
+	"slices"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
 )
 
 // A Batch is requests that one validator took, and sends to all under its signature. It is immutable.
+// Like a request, it holds no encoding of itself.
 type Batch struct {
 	Origin int
 	// Sealed is the origin's clock. It only tells apart batches of the same requests.
@@ -20,30 +23,21 @@ type Batch struct {
 	// Digest is how blocks name the batch.
 	Digest qc.Hash
 
-	encoded []byte
+	signature [ed25519.SignatureSize]byte
+	size      int
 }
 
 // NewBatch signs requests as validator origin.
 func NewBatch(cluster qc.Hash, key qc.Signer, origin int, sealed int64, requests []*Request) *Batch {
 	batch := &Batch{Origin: origin, Sealed: sealed, Requests: requests}
 	batch.summarise()
-	const ownFields = 100
-	size := ownFields
-	for _, request := range requests {
-		size += OpOverhead + request.size
-	}
-	b := wire.AppendInt(batch.appendHeader(make([]byte, 0, size)), len(requests))
-	for _, request := range requests {
-		b = request.append(wire.AppendInt(b, request.size))
-	}
-	b = append(b, key.SignIdentity(batch.message(cluster))...)
-	batch.encoded = b
+	copy(batch.signature[:], key.SignIdentity(batch.message(cluster)))
 	return batch
 }
 
-// ParseBatch decodes a batch without verifying it. The batch keeps data.
+// ParseBatch decodes a batch without verifying it. It keeps no reference to data.
 func ParseBatch(data []byte) (*Batch, error) {
-	batch := &Batch{encoded: data}
+	batch := new(Batch)
 	var parts [][]byte
 	err := wire.Decode("batch", data, func(r *wire.Reader) {
 		readHeader(r, tagBatch)
@@ -51,12 +45,13 @@ func ParseBatch(data []byte) (*Batch, error) {
 		if parts = readList[[]byte](r); len(parts) == 0 {
 			r.Failf("it has no requests")
 		}
-		r.Take(ed25519.SignatureSize)
+		r.Fill(batch.signature[:])
 	})
 	if err != nil {
 		return nil, err
 	}
 	ops := 0
+	batch.Requests = make([]*Request, 0, min(len(parts), len(data)/ed25519.SignatureSize))
 	for _, part := range parts {
 		request, err := ParseRequest(part)
 		if err != nil {
@@ -86,13 +81,48 @@ func (b *Batch) summarise() {
 		b.Ops += len(request.Ops)
 	}
 	h.Sum(b.Digest[:0])
+	for piece := range b.pieces {
+		b.size += len(piece)
+	}
 }
 
-// Bytes returns the batch as it is sent and stored.
-func (b *Batch) Bytes() []byte { return b.encoded }
+// pieces yields the encoding. Each piece is valid until the next.
+func (b *Batch) pieces(yield func([]byte) bool) {
+	var scratch pieceScratch
+	more := yield(wire.AppendInt(b.appendHeader(scratch[:0]), len(b.Requests)))
+	for _, request := range b.Requests {
+		more = more && yield(wire.AppendInt(scratch[:0], request.size))
+		for i := 0; more && i < request.pieces(); i++ {
+			more = yield(request.piece(i, &scratch))
+		}
+	}
+	if more {
+		yield(b.signature[:])
+	}
+}
 
-// Size returns the length of Bytes.
-func (b *Batch) Size() int { return len(b.encoded) }
+// Size returns the length of the batch as it is sent and stored.
+func (b *Batch) Size() int { return b.size }
+
+// Append appends the batch as it is sent and stored.
+func (b *Batch) Append(dst []byte) []byte {
+	dst = slices.Grow(dst, b.size)
+	for piece := range b.pieces {
+		dst = append(dst, piece...)
+	}
+	return dst
+}
+
+// WriteTo writes what Append would, in many small pieces.
+func (b *Batch) WriteTo(w io.Writer) (written int64, err error) {
+	for piece := range b.pieces {
+		n, err := w.Write(piece)
+		if written += int64(n); err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
 
 // Verify checks that the batch fits a block, and every signature in it. keys may be nil.
 func (b *Batch) Verify(set *qc.Set, limits Limits, keys *KeyCache) error {
@@ -103,8 +133,7 @@ func (b *Batch) Verify(set *qc.Set, limits Limits, keys *KeyCache) error {
 	if b.Ops > limits.RequestOps {
 		return fmt.Errorf("%w: a batch has %d operations, and the cluster allows %d", ErrLimit, b.Ops, limits.RequestOps)
 	}
-	signature := b.encoded[len(b.encoded)-ed25519.SignatureSize:]
-	if b.Origin >= set.Members() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), signature) {
+	if b.Origin >= set.Members() || !set.VerifyIdentity(b.Origin, b.message(set.Cluster), b.signature[:]) {
 		return fmt.Errorf("batch of validator %d %w: bad signature", b.Origin, qc.ErrInvalid)
 	}
 	for _, request := range b.Requests {

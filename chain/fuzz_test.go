@@ -21,7 +21,7 @@ func FuzzDecode(f *testing.F) {
 	batch := model.Batch(1, request, request)
 	block := model.Child(model.Genesis(), 2, batch)
 	for _, seed := range [][]byte{
-		request.Encode(), batch.Bytes(), asBinary(block), asBinary(chain.Blocks{block, block}), asBinary(block.Batches),
+		request.Encode(), batch.Append(nil), asBinary(block), asBinary(chain.Blocks{block, block}), asBinary(block.Batches),
 		asBinary(receipt(model)), asJSON(receipt(model)), asJSON(cluster.File),
 		[]byte(`{"version":1,"validators":[` + strings.Repeat("{},", 5000) + `{}]}`),
 		[]byte(`{"version":1,"outcome":{"results":[` + strings.Repeat(`"",`, 5000) + `""]}}`),

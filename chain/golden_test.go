@@ -27,7 +27,7 @@ func TestVersion1IsPinned(t *testing.T) {
 	got := map[string][]byte{
 		"epoch-digest": cluster.Set.Digest[:],
 		"request":      request.Encode(), "request-digest": request.Digest[:],
-		"batch": batch.Bytes(), "batch-digest": batch.Digest[:],
+		"batch": batch.Append(nil), "batch-digest": batch.Digest[:],
 		"block": asBinary(block), "block-hash": block.Hash[:],
 		"outcome-root": r.Entry.Outcomes[:], "history-root": r.Attestation.Root[:], "receipt": asBinary(r),
 	}

@@ -24,7 +24,7 @@ type Machine interface {
 	// Writes reports whether op could change the state.
 	Writes(op []byte) bool
 	// Apply runs one operation. A refusal, also of bytes that make no sense, is a
-	// result like any other. Apply neither changes op nor keeps a reference to it.
+	// result like any other. Apply never changes op, and keeps a reference to it only if call allows.
 	Apply(call Call, op []byte) (result []byte)
 	// Fence tells the machine that an agent was revoked or re-keyed. All its leases
 	// end at once, at a cost that follows their number, and none of its earlier
@@ -77,6 +77,9 @@ type Call struct {
 	// Ordered is set for a call in a block, which every copy runs. The machine may
 	// then count what a read costs, and refuse those that would slow the log.
 	Ordered bool
+	// MayKeep allows the machine to keep the operation's bytes, in place of a copy. Nobody will change them.
+	// It differs from copy to copy, so no result may depend on it.
+	MayKeep bool
 }
 
 // MinRoom is the size of result that every operation may have, however full its request's answer is.

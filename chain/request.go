@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 )
 
 // A Request is a list of operations under one agent's signature. It is immutable.
-// It holds no encoding of itself, so that its operations are copied only into a batch or onto a connection.
+// It holds no encoding of itself, so that a machine can keep an operation that was never copied.
 type Request struct {
 	Signer [ed25519.PublicKeySize]byte
 	// ID tells a repeat from a new request of the same signer.
@@ -32,8 +33,14 @@ const (
 	OpOverhead      = 4
 )
 
+// separateOpBytes is the size from which an operation of a request has memory of its own. Smaller ones may share theirs.
+const separateOpBytes = 128
+
+// Keepable reports whether keeping an operation of a [Request] holds on to little more memory than its length.
+func Keepable(op []byte) bool { return len(op) >= separateOpBytes && cap(op)-len(op) <= len(op)/4 }
+
 // NewRequest signs ops for a cluster. The request keeps ops, and is encoded from them each time that it
-// is sent or put into a batch, so nobody may change them afterwards.
+// is sent or stored, so nobody may change them afterwards. None may be a part of something larger.
 func NewRequest(cluster qc.Hash, key ed25519.PrivateKey, id [16]byte, expires int64, ops [][]byte) *Request {
 	r := &Request{Signer: signerKey(key[ed25519.SeedSize:]), ID: id, Expires: expires, Ops: ops, size: ed25519.SignatureSize}
 	var scratch pieceScratch
@@ -47,7 +54,7 @@ func NewRequest(cluster qc.Hash, key ed25519.PrivateKey, id [16]byte, expires in
 	return r
 }
 
-// ParseRequest decodes a request without verifying it. The request keeps data.
+// ParseRequest decodes a request without verifying it. It keeps no reference to data.
 func ParseRequest(data []byte) (*Request, error) {
 	req := &Request{size: len(data)}
 	err := wire.Decode("request", data, func(r *wire.Reader) {
@@ -64,7 +71,26 @@ func ParseRequest(data []byte) (*Request, error) {
 		return nil, err
 	}
 	req.Digest = sha256.Sum256(data[:len(data)-ed25519.SignatureSize])
+	detach(req.Ops)
 	return req, nil
+}
+
+// detach replaces operations with copies. The small ones take one allocation together.
+func detach(ops [][]byte) {
+	size := 0
+	for _, op := range ops {
+		if len(op) < separateOpBytes {
+			size += len(op)
+		}
+	}
+	shared := make([]byte, size)
+	for i, op := range ops {
+		if len(op) < separateOpBytes {
+			ops[i], shared = shared[:copy(shared, op):len(op)], shared[len(op):]
+		} else {
+			ops[i] = bytes.Clone(op)
+		}
+	}
 }
 
 // Size returns the length of the request as it is sent.

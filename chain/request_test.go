@@ -1,6 +1,7 @@
 package chain_test
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"reflect"
@@ -18,7 +19,7 @@ import (
 func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
 	limits, request := chain.DefaultLimits(), model.Request("admin", 1, 300, "op", "")
 	batch := model.Batch(1, request)
-	if got := must(chain.ParseBatch(batch.Bytes())); !reflect.DeepEqual(got, batch) || got.Verify(model.Set, limits, nil) != nil {
+	if got := must(chain.ParseBatch(batch.Append(nil))); !reflect.DeepEqual(got, batch) || got.Verify(model.Set, limits, nil) != nil {
 		t.Fatalf("%+v became %+v", batch, got)
 	}
 	eachFlip(request.Encode(), func(bit int, data []byte) {
@@ -26,7 +27,7 @@ func TestEveryBitOfABatchAndItsRequestIsSigned(t *testing.T) {
 			t.Errorf("bit %d of a request is not signed", bit)
 		}
 	})
-	eachFlip(batch.Bytes(), func(bit int, data []byte) {
+	eachFlip(batch.Append(nil), func(bit int, data []byte) {
 		b, err := chain.ParseBatch(data)
 		if err != nil {
 			return
@@ -101,7 +102,7 @@ func TestOverheadsAreUpperBounds(t *testing.T) {
 
 func TestEmptyOrOverfullListsAreMalformed(t *testing.T) {
 	full := model.Request("admin", 1, 1, make([]string, chain.MaxRequestOps)...)
-	must(chain.ParseBatch(model.Batch(0, full).Bytes()))
+	must(chain.ParseBatch(model.Batch(0, full).Append(nil)))
 	for name, requests := range map[string][]*chain.Request{
 		"no requests":            nil,
 		"no operations":          {model.Request("admin", 1, 1)},
@@ -109,7 +110,7 @@ func TestEmptyOrOverfullListsAreMalformed(t *testing.T) {
 		"an overfull request":    {model.Request("admin", 1, 1, make([]string, chain.MaxRequestOps+1)...)},
 		"too many full requests": slices.Repeat([]*chain.Request{full}, 32),
 	} {
-		data := model.Batch(0, requests...).Bytes()
+		data := model.Batch(0, requests...).Append(nil)
 		// What is refused costs no more than two full requests, however long it is.
 		fuzztest.BoundAllocation(t, data[:min(len(data), 2*full.Size())], func() {
 			if _, err := chain.ParseBatch(data); !errors.Is(err, wire.ErrMalformed) {
@@ -130,4 +131,28 @@ func TestBlockHashCoversEveryField(t *testing.T) {
 			t.Errorf("%+v became %+v: %v", sealed, decoded, err)
 		}
 	})
+}
+
+// A transport reuses what was parsed, and a machine that keeps one operation must not keep its neighbours.
+func TestParsedOperationsHaveMemoryOfTheirOwn(t *testing.T) {
+	small, large := "small", strings.Repeat("large", 100)
+	batch := model.Batch(0, model.Request("admin", 1, 1, small, large, "", large, small))
+	data := batch.Append(nil)
+	var streamed bytes.Buffer
+	if n := must(batch.WriteTo(&streamed)); n != int64(batch.Size()) || !bytes.Equal(streamed.Bytes(), data) {
+		t.Fatalf("it writes %d bytes, has a size of %d and appends %d", n, batch.Size(), len(data))
+	}
+	parsed := must(chain.ParseBatch(data))
+	clear(data)
+	if !bytes.Equal(parsed.Append(nil), streamed.Bytes()) {
+		t.Error("the batch changed with the bytes that it was parsed from")
+	}
+	for _, op := range parsed.Requests[0].Ops {
+		if chain.Keepable(op) != (string(op) == large) {
+			t.Errorf("an operation of %d bytes in %d is misjudged", len(op), cap(op))
+		}
+	}
+	if chain.Keepable(make([]byte, len(large), 2*len(large))) {
+		t.Error("an operation that fills half of its memory may be kept")
+	}
 }

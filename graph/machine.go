@@ -154,7 +154,7 @@ func (m *Machine) applyToGraph(call chain.Call, g *graph, name string, q *reques
 	switch {
 	case roles[q.kind] == chain.Submitter && !owns(call.Agent, name):
 	case q.kind == opSubmit:
-		return m.submit(call, g, name, q.body, false)
+		return m.submit(call, g, name, q.body, call.MayKeep)
 	case q.kind == opStage || q.kind == opSeal:
 		return m.upload(call, name, q)
 	case q.kind == opWatch:

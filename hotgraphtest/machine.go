@@ -46,7 +46,7 @@ func checkOp(lasting, restored chain.Machine, at chain.Moment, op []byte) error 
 		return err
 	}
 	captured := lasting.Snapshot()
-	first, second := run(lasting, op), run(restored, op)
+	first, second := run(lasting, op, true), run(restored, op, false)
 	late, err := written(captured)
 	if err != nil {
 		return err
@@ -84,10 +84,10 @@ func (a answer) String() string {
 	return fmt.Sprintf("the result %.100q (Writes %v, Deadline %v %v, Size %d)", a.result, a.writes, a.deadline, a.waiting, a.size)
 }
 
-func run(m chain.Machine, op []byte) (a answer) {
+func run(m chain.Machine, op []byte, mayKeep bool) (a answer) {
 	a.writes = m.Writes(op)
 	admin := &chain.Agent{Org: "org0", Name: "admin", Role: chain.Admin}
-	a.result = string(m.Apply(chain.Call{Agent: admin, Room: chain.MinRoom, Ordered: true}, bytes.Clone(op)))
+	a.result = string(m.Apply(chain.Call{Agent: admin, Room: chain.MinRoom, Ordered: true, MayKeep: mayKeep}, bytes.Clone(op)))
 	a.deadline, a.waiting = m.Deadline()
 	a.size = m.Size()
 	return a

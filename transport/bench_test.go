@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
 )
@@ -11,7 +12,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 	var echo *node
 	echo = c.prepare(1, func(cfg *Config) {
 		cfg.Receive = func(from int, f Frame) error {
-			echo.Send(from, Control, f)
+			echo.Send(from, Control, Frame{f.Kind, bytes.Clone(f.Body)})
 			return nil
 		}
 	})

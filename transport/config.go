@@ -38,7 +38,7 @@ type Config struct {
 	// A peer that sends a larger one is disconnected.
 	MaxControl, MaxBulk int
 	// Receive is called for each frame, one at a time for each peer and lane;
-	// blocking slows only that lane. It owns Body, which has no spare capacity.
+	// blocking slows only that lane. Body is valid only until it returns.
 	// An error is logged, at a limited rate, and the connection carries on.
 	Receive func(from int, f Frame) error
 	// Connected and Disconnected, if not nil, are called when our control lane to peer has come up or broken.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"sync"
 )
 
 // A Lane is a class of traffic with its own queues and TCP connections.
@@ -39,6 +41,25 @@ type Frame struct {
 	Body []byte
 }
 
+// A Body is one that is written only when its turn has come, perhaps to several peers at once. It must not change.
+type Body interface {
+	// Size is exactly how many bytes WriteTo writes.
+	Size() int
+	io.WriterTo
+}
+
+// Bytes is a [Body] that is encoded already.
+type Bytes []byte
+
+// Size implements [Body].
+func (b Bytes) Size() int { return len(b) }
+
+// WriteTo implements [Body].
+func (b Bytes) WriteTo(w io.Writer) (int64, error) {
+	n, err := w.Write(b)
+	return int64(n), err
+}
+
 const (
 	headerSize      = 5
 	keepAliveLength = math.MaxUint32
@@ -62,11 +83,11 @@ func writeHeader(w *bufio.Writer, length uint32, kind byte) error {
 
 // writeFrame copies at most one buffer's worth of the body: bufio hands the
 // rest of a large one straight on.
-func writeFrame(w *bufio.Writer, f Frame) error {
-	if err := writeHeader(w, uint32(len(f.Body)), f.Kind); err != nil {
+func writeFrame(w *bufio.Writer, kind byte, body Body) error {
+	if err := writeHeader(w, uint32(body.Size()), kind); err != nil {
 		return err
 	}
-	_, err := w.Write(f.Body)
+	_, err := body.WriteTo(w)
 	return err
 }
 
@@ -74,10 +95,17 @@ type frameReader struct {
 	from   io.Reader
 	limit  int
 	header [headerSize]byte
+	// spare holds the memory of earlier bodies, for all peers' readers of a lane. An idle one holds none.
+	spare *sync.Pool
+	held  *[]byte
 }
 
-// next skips keep-alives and returns the next frame, in memory of its own.
+// next skips keep-alives and returns the next frame, whose body is valid until it is called again.
 func (r *frameReader) next() (Frame, error) {
+	if r.held != nil {
+		r.spare.Put(r.held)
+		r.held = nil
+	}
 	length := uint32(keepAliveLength)
 	for length == keepAliveLength {
 		if _, err := io.ReadFull(r.from, r.header[:]); err != nil {
@@ -88,11 +116,14 @@ func (r *frameReader) next() (Frame, error) {
 	if uint64(length) > uint64(r.limit) {
 		return Frame{}, oversize(uint64(length), r.limit)
 	}
+	if r.held, _ = r.spare.Get().(*[]byte); r.held == nil {
+		r.held = new([]byte)
+	}
 	body, err := r.read(int(length))
 	if err != nil {
 		return Frame{}, fmt.Errorf("read a body of %d bytes: %w", length, err)
 	}
-	return Frame{Kind: r.header[headerSize-1], Body: body}, nil
+	return Frame{Kind: r.header[headerSize-1], Body: slices.Clip(body)}, nil
 }
 
 // read returns the next n bytes. It allocates for a long body only once a part has come, so that declaring one buys nothing.
@@ -100,12 +131,15 @@ func (r *frameReader) read(n int) ([]byte, error) {
 	const onTrust, growth = 32 << 10, 24
 	var head []byte
 	var err error
-	if n > onTrust {
+	if n > max(onTrust, cap(*r.held)) {
 		if head, err = r.read(n / growth); err != nil {
 			return nil, err
 		}
 	}
-	body := make([]byte, n)
+	if n > cap(*r.held) {
+		*r.held = make([]byte, n)
+	}
+	body := (*r.held)[:n]
 	_, err = io.ReadFull(r.from, body[copy(body, head):])
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF // the header has been read

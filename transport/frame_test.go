@@ -3,6 +3,7 @@ package transport
 import (
 	"bufio"
 	"bytes"
+	"sync"
 	"testing"
 	"testing/iotest"
 
@@ -20,14 +21,14 @@ func FuzzFrameReader(f *testing.F) {
 	f.Add(append([]byte{0, 0, 0, 17, 1}, make([]byte, 17)...))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		fuzztest.BoundAllocation(t, stream, func() {
-			r := frameReader{from: bytes.NewReader(stream), limit: 64 << 20}
+			r := frameReader{from: bytes.NewReader(stream), limit: 64 << 20, spare: new(sync.Pool)}
 			for err := error(nil); err == nil; {
 				_, err = r.next()
 			}
 		})
 		const limit = 16
 		rest := bytes.NewBuffer(stream)
-		r := frameReader{from: iotest.OneByteReader(rest), limit: limit}
+		r := frameReader{from: iotest.OneByteReader(rest), limit: limit, spare: new(sync.Pool)}
 		for {
 			consumed := rest.Bytes()
 			frame, err := r.next()
@@ -40,7 +41,7 @@ func FuzzFrameReader(f *testing.F) {
 			}
 			var again bytes.Buffer
 			w := bufio.NewWriter(&again)
-			if writeFrame(w, frame) != nil || w.Flush() != nil || !bytes.Equal(again.Bytes(), consumed) || cap(frame.Body) > limit {
+			if writeFrame(w, frame.Kind, Bytes(frame.Body)) != nil || w.Flush() != nil || !bytes.Equal(again.Bytes(), consumed) || cap(frame.Body) > limit {
 				t.Fatalf("read %x as %v", consumed, frame)
 			}
 		}

@@ -199,7 +199,7 @@ func (c *cluster) prepare(self int, edits ...func(*Config)) *node {
 	cfg.Connected = func(peer int) { n.connected <- peer }
 	cfg.Disconnected = func(peer int) { n.disconnected <- peer }
 	cfg.Receive = func(from int, f Frame) error {
-		n.got <- delivery{from, f}
+		n.got <- delivery{from, Frame{f.Kind, bytes.Clone(f.Body)}}
 		return nil
 	}
 	for _, edit := range edits {

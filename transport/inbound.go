@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -13,6 +14,7 @@ import (
 type inbound struct {
 	lane    Lane
 	limit   int
+	spare   *sync.Pool
 	receive func(Frame) error
 	log     *quietLog
 
@@ -57,7 +59,7 @@ func (in *inbound) run(ctx context.Context) {
 
 func (in *inbound) read(a *arrival) error {
 	a.conn.NetConn().(*visitor).Conn.(*socket).bufferReads(in.lane)
-	frames := frameReader{from: a.conn, limit: in.limit}
+	frames := frameReader{from: a.conn, limit: in.limit, spare: in.spare}
 	for a.ctx.Err() == nil {
 		f, err := frames.next()
 		if err != nil {

@@ -20,6 +20,7 @@ type Mesh struct {
 	protocols []string // by lane
 	peers     []*peer  // nil for ourselves
 	byKey     map[string]*peer
+	spare     [laneCount]sync.Pool
 
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -105,7 +106,7 @@ func (m *Mesh) newPeer(cfg *Config, index int) (*peer, error) {
 			changed: func() { p.laneChanged(lane) },
 		}
 		p.in[lane] = &inbound{
-			lane: lane, limit: limit, log: log,
+			lane: lane, limit: limit, log: log, spare: &m.spare[lane],
 			receive: func(f Frame) error { return cfg.Receive(index, f) },
 			next:    make(chan *arrival, 1),
 		}
@@ -146,15 +147,20 @@ func (m *Mesh) Start() {
 // lane broke and since the peer last connected to us. Until then frames wait
 // for the connection, each for at most two seconds.
 func (m *Mesh) Send(to int, lane Lane, f Frame) bool {
+	return m.SendBody(to, lane, f.Kind, Bytes(f.Body))
+}
+
+// SendBody is [Mesh.Send] for a body that need not be encoded yet.
+func (m *Mesh) SendBody(to int, lane Lane, kind byte, body Body) bool {
 	out := m.outbound(to, lane)
 	if out == nil {
 		return false
 	}
-	if len(f.Body) > out.limit {
-		out.log.warn("did not send a frame", oversize(uint64(len(f.Body)), out.limit))
+	if body.Size() > out.limit {
+		out.log.warn("did not send a frame", oversize(uint64(body.Size()), out.limit))
 		return false
 	}
-	return out.queue.push(f)
+	return out.queue.push(kind, body)
 }
 
 // Backlog returns how many bytes of bodies wait on the bulk lane to a peer,

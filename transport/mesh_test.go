@@ -41,7 +41,7 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 			d := await(t, n.got)
 			i := seen[d.from][d.Kind]
 			seen[d.from][d.Kind]++
-			if !bytes.Equal(d.Body, noise[d.from+i:][:sizes[d.Kind][i]]) || cap(d.Body) != len(d.Body) {
+			if !bytes.Equal(d.Body, noise[d.from+i:][:sizes[d.Kind][i]]) {
 				t.Fatalf("frame %d from %d on %s is wrong", i, d.from, Lane(d.Kind))
 			}
 		}

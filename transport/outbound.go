@@ -154,10 +154,10 @@ func (o *outbound) pump(ctx context.Context, conn *tls.Conn, sock *socket) error
 	for {
 		batch = o.queue.take(batch)
 		for _, entry := range batch {
-			if err := writeFrame(w, entry.Frame); err != nil {
+			if err := writeFrame(w, entry.kind, entry.body); err != nil {
 				return err
 			}
-			o.queue.written(entry.Frame)
+			o.queue.written(entry.body)
 		}
 		clear(batch)
 		err := w.Flush()

@@ -31,8 +31,9 @@ type queue struct {
 }
 
 type queued struct {
-	Frame
-	at time.Time // set only while the lane is down
+	kind byte
+	body Body
+	at   time.Time // set only while the lane is down
 }
 
 func newQueue(maxBody int, hold time.Duration) *queue {
@@ -44,8 +45,8 @@ func newQueue(maxBody int, hold time.Duration) *queue {
 	}
 }
 
-func (q *queue) push(f Frame) bool {
-	entry := queued{Frame: f}
+func (q *queue) push(kind byte, body Body) bool {
+	entry := queued{kind: kind, body: body}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !q.up {
@@ -55,12 +56,12 @@ func (q *queue) push(f Frame) bool {
 			return false
 		}
 	}
-	if q.frames == maxQueuedFrames || len(f.Body) > q.maxBytes-q.bytes {
+	if q.frames == maxQueuedFrames || body.Size() > q.maxBytes-q.bytes {
 		return false
 	}
 	q.waiting = append(q.waiting, entry)
 	q.frames++
-	q.bytes += len(f.Body)
+	q.bytes += body.Size()
 	signal(q.filled)
 	return true
 }
@@ -75,11 +76,11 @@ func (q *queue) take(spare []queued) []queued {
 	return taken
 }
 
-func (q *queue) written(f Frame) {
+func (q *queue) written(body Body) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.frames--
-	q.bytes -= len(f.Body)
+	q.bytes -= body.Size()
 }
 
 // settle drops stale frames and returns the bytes that remain.
@@ -96,7 +97,7 @@ func (q *queue) dropStale() {
 	}
 	stale := 0
 	for stale < len(q.waiting) && time.Since(q.waiting[stale].at) > q.hold {
-		q.bytes -= len(q.waiting[stale].Body)
+		q.bytes -= q.waiting[stale].body.Size()
 		stale++
 	}
 	q.frames -= stale

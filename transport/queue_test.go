@@ -11,7 +11,7 @@ func TestQueueHoldsFramesOnlyWhileAConnectionIsNear(t *testing.T) {
 		q := newQueue(1, 2*time.Second)
 		push := func(body string, want bool) {
 			t.Helper()
-			if got := q.push(Frame{Body: []byte(body)}); got != want {
+			if got := q.push(0, Bytes(body)); got != want {
 				t.Fatalf("push(%q) = %v", body, got)
 			}
 		}
@@ -25,7 +25,7 @@ func TestQueueHoldsFramesOnlyWhileAConnectionIsNear(t *testing.T) {
 		time.Sleep(time.Second)
 		q.connected()
 		time.Sleep(time.Minute)
-		if got := q.take(nil); len(got) != 1 || string(got[0].Body) != "fresh" || q.settle() != len("fresh") {
+		if got := q.take(nil); len(got) != 1 || string(got[0].body.(Bytes)) != "fresh" || q.settle() != len("fresh") {
 			t.Fatalf("took %v, with %d bytes counted", got, q.settle())
 		}
 		push("behind a dead connection", true)

@@ -111,7 +111,7 @@ func (l *Ledger) runOps(agent *chain.Agent, ops [][]byte, ordered bool) []chain.
 	results := make([]chain.Hex, len(ops))
 	spare := max(0, l.limits.AnswerBytes-chain.MinRoom*len(ops))
 	for i, op := range ops {
-		call := chain.Call{Agent: agent, Room: chain.MinRoom + spare, Quota: l.limits.OrgBytes, Ordered: ordered}
+		call := chain.Call{Agent: agent, Room: chain.MinRoom + spare, Quota: l.limits.OrgBytes, Ordered: ordered, MayKeep: ordered && chain.Keepable(op)}
 		switch p := partOf(op); {
 		case agent == nil:
 			results[i] = registry.Fenced()

@@ -1,8 +1,10 @@
 package message
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/consensus"
@@ -143,20 +145,18 @@ func Bulk(m Message) bool {
 	return false
 }
 
+// Kind returns the byte that stands for m's type.
+func Kind(m Message) byte { return byte(slices.Index(kinds[:], reflect.TypeOf(m).Elem())) }
+
 // Encode returns m's kind and body.
 func Encode(m Message) (kind byte, body []byte) {
-	for i, t := range kinds {
-		if t == reflect.TypeOf(m).Elem() {
-			kind = byte(i)
-		}
+	if batch, ok := m.(interface{ Append([]byte) []byte }); ok {
+		return Kind(m), batch.Append(nil)
 	}
-	if batch, ok := m.(interface{ Bytes() []byte }); ok {
-		return kind, batch.Bytes() // as signed, and not copied
-	}
-	return kind, pack.Marshal(m)
+	return Kind(m), pack.Marshal(m)
 }
 
-// Decode is the inverse of Encode. The message may keep body, and must pass [Check] before use.
+// Decode is the inverse of Encode. The message keeps no reference to body, and must pass [Check] before use.
 func Decode(kind byte, body []byte) (Message, error) {
 	if kind == 0 || int(kind) >= len(kinds) {
 		return nil, fmt.Errorf("a message of unknown kind %d", kind)
@@ -169,7 +169,7 @@ func Decode(kind byte, body []byte) (Message, error) {
 	case *Archived:
 		typed.Batch, err = chain.ParseBatch(body)
 	default:
-		err = pack.Unmarshal(body, m)
+		err = pack.Unmarshal(bytes.Clone(body), m)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("a %s message: %w", kinds[kind].Name(), err)

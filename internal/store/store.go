@@ -63,6 +63,7 @@ func (s *Store) update(change func(*writer) error) error {
 		return s.explain(s.failed)
 	}
 	w := s.newWriter()
+	defer w.close()
 	if err := change(w); err != nil {
 		return s.explain(err)
 	}

@@ -173,7 +173,7 @@ func TestBatchThatIsOrderedAgainKeepsItsLatestSignature(t *testing.T) {
 	m := newModel(1)
 	old := newBatch(1, m.requests[0])
 	again := chain.NewBatch(qc.Hash{9}, keys[0], old.Origin, old.Sealed, old.Requests)
-	if again.Digest != old.Digest || bytes.Equal(again.Bytes(), old.Bytes()) {
+	if again.Digest != old.Digest || bytes.Equal(again.Append(nil), old.Append(nil)) {
 		t.Fatal("the two are not one batch under two signatures")
 	}
 	s := fresh(t)
@@ -182,7 +182,7 @@ func TestBatchThatIsOrderedAgainKeepsItsLatestSignature(t *testing.T) {
 		must(t, s.Write([]replica.Write{batch, replica.Finalise{Blocks: chain.Blocks{block}, Commit: set.Genesis(qc.CommitVote)}}))
 	}
 	got, err := reopen(t, s).Batch(old.Digest)
-	if must(t, err); !bytes.Equal(got.Bytes(), again.Bytes()) {
+	if must(t, err); !bytes.Equal(got.Append(nil), again.Append(nil)) {
 		t.Error("it has the old signature")
 	}
 }

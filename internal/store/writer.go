@@ -3,6 +3,7 @@ package store
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/internal/pack"
@@ -16,12 +17,22 @@ type writer struct {
 	records []journal.Record
 	removed map[journal.Key]bool
 	renamed map[qc.Hash]uint64 // changes to [Store.named], with 0 for a deletion
+	batches *[]byte            // in which they are encoded
 }
 
+// batchBuffers spares a transaction fresh memory, which costs more than writing it out.
+var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// newWriter returns one that must be closed.
 func (s *Store) newWriter() *writer {
 	next := *s.last.Load()
 	next.Blocks, next.Batches = slices.Clone(next.Blocks), slices.Clone(next.Batches)
-	return &writer{store: s, next: &next, removed: map[journal.Key]bool{}, renamed: map[qc.Hash]uint64{}}
+	return &writer{store: s, next: &next, removed: map[journal.Key]bool{}, renamed: map[qc.Hash]uint64{}, batches: batchBuffers.Get().(*[]byte)}
+}
+
+func (w *writer) close() {
+	*w.batches = (*w.batches)[:0]
+	batchBuffers.Put(w.batches)
 }
 
 // put keeps value until the transaction ends.

@@ -1,6 +1,7 @@
 package liar
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -79,7 +80,7 @@ func (m *Middle) face(i int, peers []transport.Peer, listener net.Listener) tran
 		config.Self, config.Peers = i, peers
 		config.Receive = func(from int, frame transport.Frame) error {
 			_, lane, err := open(frame)
-			m.meshes[from].Send(0, lane, frame)
+			m.meshes[from].Send(0, lane, transport.Frame{Kind: frame.Kind, Body: bytes.Clone(frame.Body)})
 			return err
 		}
 		return config
@@ -90,6 +91,8 @@ func (m *Middle) face(i int, peers []transport.Peer, listener net.Listener) tran
 		if told := m.tell(i, said); told != nil {
 			if told != said {
 				frame.Kind, frame.Body = message.Encode(told)
+			} else {
+				frame.Body = bytes.Clone(frame.Body)
 			}
 			m.meshes[m.Self].Send(i, lane, frame)
 		}
