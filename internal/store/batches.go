@@ -24,9 +24,7 @@ func (w *writer) holds(digest qc.Hash) bool {
 func (w *writer) addBatch(batch *chain.Batch) {
 	if !slices.Contains(w.next.Batches, batch.Digest) {
 		w.next.Batches = append(w.next.Batches, batch.Digest)
-		start := len(*w.batches)
-		*w.batches = batch.Append(*w.batches)
-		w.put(batchKey(batch.Digest), (*w.batches)[start:])
+		w.put(batchKey(batch.Digest), w.encode(batch))
 	}
 }
 

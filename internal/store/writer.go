@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/internal/journal"
 	"github.com/hotgraph/hotgraph/internal/pack"
 	"github.com/hotgraph/hotgraph/qc"
@@ -23,6 +24,9 @@ type writer struct {
 // batchBuffers spares a transaction fresh memory, which costs more than writing it out.
 var batchBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
+// maxBatchBuffer is where a buffer stops growing. A busy pool never lets go of one.
+const maxBatchBuffer = 64 << 20
+
 // newWriter returns one that must be closed.
 func (s *Store) newWriter() *writer {
 	next := *s.last.Load()
@@ -33,6 +37,17 @@ func (s *Store) newWriter() *writer {
 func (w *writer) close() {
 	*w.batches = (*w.batches)[:0]
 	batchBuffers.Put(w.batches)
+}
+
+// encode returns bytes that last until the writer is closed. A full buffer is
+// replaced and not grown: its records would keep each copy alive.
+func (w *writer) encode(batch *chain.Batch) []byte {
+	buffer := *w.batches
+	if batch.Size() > cap(buffer)-len(buffer) {
+		buffer = make([]byte, 0, max(batch.Size(), min(2*cap(buffer), maxBatchBuffer)))
+	}
+	*w.batches = batch.Append(buffer)
+	return (*w.batches)[len(buffer):]
 }
 
 // put keeps value until the transaction ends.
