@@ -56,7 +56,7 @@ func checkOp(lasting, restored chain.Machine, at chain.Moment, op []byte) error 
 	if err := errors.Join(err, errRestored); err != nil {
 		return err
 	}
-	const causes = "the snapshot leaves something out, or the machine follows a clock, chance or the order of a map"
+	const causes = "the snapshot leaves something out, or the machine follows a clock, chance, the order of a map or Call.MayKeep"
 	switch breach := chain.BreachOf([]byte(first.result), chain.MinRoom); {
 	case breach == chain.BreachKind || breach == chain.BreachRoom && first.writes:
 		return errors.New(breach.String())

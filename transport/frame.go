@@ -126,7 +126,8 @@ func (r *frameReader) next() (Frame, error) {
 	return Frame{Kind: r.header[headerSize-1], Body: slices.Clip(body)}, nil
 }
 
-// read returns the next n bytes. It allocates for a long body only once a part has come, so that declaring one buys nothing.
+// read returns the next n bytes. It allocates for a long body only once a part has come, so that declaring one
+// buys at most the use of one spare buffer.
 func (r *frameReader) read(n int) ([]byte, error) {
 	const onTrust, growth = 32 << 10, 24
 	var head []byte

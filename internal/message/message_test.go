@@ -64,6 +64,7 @@ func TestEveryKindRoundTrips(t *testing.T) {
 	for i, m := range samples() {
 		kind, body := Encode(m)
 		got, err := Decode(kind, body)
+		clear(body) // the transport reads the next frame into it
 		if int(kind) != i+1 || err != nil || !reflect.DeepEqual(got, m) {
 			t.Fatalf("%T, as kind %d, became %+v: %v", m, kind, got, err)
 		}
