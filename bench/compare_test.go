@@ -49,7 +49,7 @@ func TestAPeerGetsItsBestAndHotgraphItsDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	rate := func(p plan) float64 {
-		return map[string]float64{"": 3000, "slow": 100, "quick": 1000}[p.Tuning] * map[int]float64{16: 1, 64: 4, 256: 2}[p.Callers]
+		return map[string]float64{"": 3000, "slow": 100, "quick": 1000}[p.Tuning] * map[int]float64{bulkCallers / 16: 1, bulkCallers / 4: 4, bulkCallers: 2}[p.Callers]
 	}
 	all := comparison{}
 	for _, e := range []entrant{model(ours, []string{""}, rate), model("etcd", []string{"broken", "quick", "slow"}, rate)} {
@@ -57,7 +57,7 @@ func TestAPeerGetsItsBestAndHotgraphItsDefaults(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if e := all["etcd"]; e.Tuning != "quick" || e.Callers != 64 || e.Seconds != 8 || e.Offered != 7 || e.Validators != 3 || len(e.Cases) != 1 {
+	if e := all["etcd"]; e.Tuning != "quick" || e.Callers != bulkCallers/4 || e.Seconds != 8 || e.Offered != 7 || e.Validators != 3 || len(e.Cases) != 1 {
 		t.Errorf("the peer's report is %+v", e.speedReport)
 	}
 	if e := all[ours]; e.Callers != bulkCallers || len(e.Probes["embedded"]) != 3 || e.Probes["embedded"][0].Offered != 0 {

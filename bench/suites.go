@@ -11,7 +11,7 @@ import (
 
 const (
 	bulkTasks   = 100 // in a graph
-	bulkCallers = 256
+	bulkCallers = 384
 	// A call over long links takes longer, so it takes more of them to fill the links.
 	wanCallers = 768
 	wanDelay   = 50 * time.Millisecond
