@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"path/filepath"
 	"sync"
@@ -139,9 +140,8 @@ func (d *dataPath) copyBatch(ctx context.Context, number, turn int) error {
 
 	p := d.parties[origin]
 	batch := chain.NewRequest(floorCluster, p.key, id, 0, [][]byte{tasks})
-	frame := transport.Frame{Body: batch.Encode()}
 	for to := range d.parties {
-		if to != origin && !p.mesh.Send(to, transport.Bulk, frame) {
+		if to != origin && !p.mesh.SendBody(to, transport.Bulk, 0, streamed{batch}) {
 			return fmt.Errorf("party %d could not send a batch to party %d", origin, to)
 		}
 	}
@@ -157,6 +157,11 @@ func (d *dataPath) copyBatch(ctx context.Context, number, turn int) error {
 		return context.Cause(ctx)
 	}
 }
+
+// streamed goes to each connection without a copy, as the engine's large batches do.
+type streamed struct{ *chain.Request }
+
+func (s streamed) WriteTo(w io.Writer) (int64, error) { return io.Copy(w, s.Reader()) }
 
 func (d *dataPath) receive(p *party, body []byte) error {
 	batch, err := chain.ParseRequest(body)
