@@ -46,7 +46,6 @@ func (e *encoder) reset() {
 
 func (e *encoder) appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal) {
 	tasks := s.Tasks
-	const numbers = 8 // a guess at what a task's lengths and indexes take
 	var size, edges int64
 	for i := range tasks {
 		size += int64(len(tasks[i].ID) + len(tasks[i].Input))
@@ -73,9 +72,14 @@ func (e *encoder) appendBody(head []byte, s Spec, growth bool) ([]byte, *refusal
 		}
 	}
 
-	op := slices.Grow(head, len(e.routes.entries)+len(e.policies.entries)+numbers*(len(tasks)+1)+int(size+parentSize*edges))
-	op = sharing{workers: sorted(s.Workers), readers: sorted(s.Readers)}.appendTo(op)
-	op = wire.AppendInt(e.policies.appendTo(e.routes.appendTo(op)), len(tasks))
+	op := sharing{workers: sorted(s.Workers), readers: sorted(s.Readers)}.appendTo(head)
+	// A validator may keep this memory, so it should have little to spare.
+	const counts = 16
+	room := counts + len(e.routes.entries) + len(e.policies.entries) + int(size+parentSize*edges)
+	for i := range tasks {
+		room += wire.IntSize(len(tasks[i].ID)) + wire.IntSize(int(policyOf[i])) + wire.IntSize(len(tasks[i].Input)) + wire.IntSize(len(tasks[i].After))
+	}
+	op = wire.AppendInt(e.policies.appendTo(e.routes.appendTo(slices.Grow(op, room))), len(tasks))
 	var parents []uint32
 	var outside []string
 	var unknown *refusal

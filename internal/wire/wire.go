@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 )
 
 // ErrMalformed is wrapped by every error of a Reader.
@@ -18,6 +19,9 @@ func AppendUint(b []byte, v uint64) []byte { return binary.AppendUvarint(b, v) }
 
 // AppendInt appends a count or an index, which is never negative.
 func AppendInt(b []byte, v int) []byte { return AppendUint(b, uint64(v)) }
+
+// IntSize returns how many bytes AppendInt takes for v.
+func IntSize(v int) int { return (bits.Len(uint(v)|1) + 6) / 7 }
 
 // AppendBool appends v as one byte.
 func AppendBool(b []byte, v bool) []byte {
