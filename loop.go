@@ -1,6 +1,7 @@
 package hotgraph
 
 import (
+	runtimemetrics "runtime/metrics"
 	"time"
 
 	"github.com/hotgraph/hotgraph/internal/replica"
@@ -39,6 +40,13 @@ func (n *Node) loop(r *replica.Replica) error {
 		}
 		wake.Reset(n.clock.Until(wakeAt))
 	}
+}
+
+// congested reports whether more goroutines wait for a core than there are cores.
+func congested() bool {
+	samples := []runtimemetrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}, {Name: "/sched/gomaxprocs:threads"}}
+	runtimemetrics.Read(samples)
+	return samples[0].Value.Uint64() > samples[1].Value.Uint64()
 }
 
 // flush passes the replica's effects on, and returns when it wants the next.

@@ -103,7 +103,8 @@ func (n *Node) replicaConfig() replica.Config {
 	var nonce [8]byte
 	rand.Read(nonce[:])
 	return replica.Config{
-		Cluster: n.home.Cluster, Seat: n.seat, Request: ownRequest, Nonce: binary.BigEndian.Uint64(nonce[:]) | 1,
+		Congested: congested,
+		Cluster:   n.home.Cluster, Seat: n.seat, Request: ownRequest, Nonce: binary.BigEndian.Uint64(nonce[:]) | 1,
 		TimeoutMin: time.Duration(n.home.TimeoutMin), TimeoutMax: time.Duration(n.home.TimeoutMax), HoldWindow: time.Duration(n.home.HoldWindow),
 	}
 }

@@ -324,6 +324,42 @@ func TestALeaderLeavesItsOwnLargeBatchesToOthersUnlessThereIsNothingElse(t *test
 	}
 }
 
+func TestACongestedLeaderLetsABlockFillForAMoment(t *testing.T) {
+	const longest = viewTimeout / 20
+	for name, want := range map[string]struct {
+		parentBatches    int
+		congested, waits time.Duration
+	}{
+		"with cores to spare": {2, 0, 0},
+		"after a lone write":  {1, viewTimeout, 0},
+		"until it eases":      {2, longest / 3, longest / 3},
+		"but not for long":    {2, viewTimeout, longest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, 4, puppets(0, 1, 3))
+			leader := c.nodes[2]
+			var batches []*chain.Batch
+			for i := range want.parentBatches + 1 {
+				batches = append(batches, c.batch(1))
+				c.say(1, batches[i], 2)
+			}
+			parent := c.block(c.genesis(), 1, batches[1:]...)
+			c.say(1, c.proposal(parent, c.qc(c.genesis()), nil), 2)
+			c.deliver()
+			leader.crowded = want.congested > 0
+			c.say(1, news(c.qc(parent, 0, 1, 3)), 2)
+			c.deliver()
+			if want.waits > 0 {
+				c.run(want.waits - 1)
+				c.wantNone("a proposal", signing(qc.Proposal, 2))
+				leader.crowded = want.congested > want.waits
+				c.run(time.Millisecond)
+			}
+			c.want("batches named", len(c.proposed(2).Batches), 1)
+		})
+	}
+}
+
 func TestABatchThatLeadersLeaveOutOfEmptyBlocksIsForgottenInTime(t *testing.T) {
 	c, v := newSolo(t, 7)
 	c.say(1, c.batch(1), 0)

@@ -15,6 +15,8 @@ const (
 	borrowedBlocks = 4
 	// ownProposed is how many bytes of its own batches a leader takes to have reached the others.
 	ownProposed = 128 << 10
+	// A congested leader waits for at most one part in fillShare of its timeout, and looks again each fillPoll.
+	fillShare, fillPoll = 20, time.Millisecond
 )
 
 // work is the reasons not to be idle. The view timer runs, and a leader proposes, only while there is one.
@@ -79,6 +81,9 @@ func (r *Replica) propose(w work) bool {
 	}
 	var batches []*chain.Batch
 	if w.batch && r.mayCarryContent(parent) {
+		if state.TC == nil && !w.timeout && r.letsBlockFill(parent) {
+			return false
+		}
 		branch, _ := r.tree.Branch(parent.Hash)
 		batches = r.choose(named(branch))
 	}
@@ -97,6 +102,17 @@ func (r *Replica) propose(w work) bool {
 	r.broadcast(qc.Proposal, p)
 	r.observe(r.Self, p.Signature)
 	r.cast(p.Block, vote)
+	return true
+}
+
+// letsBlockFill reports whether a leader under load should wait a little. A block costs every validator the same
+// pairings whatever it holds, so while the cores are short, fewer and fuller blocks finish the same work sooner.
+func (r *Replica) letsBlockFill(parent *chain.Block) bool {
+	until := r.timer.Started().Add(r.timer.Timeout() / fillShare)
+	if len(parent.Batches) <= 1 || r.config.Congested == nil || r.due(until) || !r.config.Congested() {
+		return false
+	}
+	r.wake(r.now.Add(fillPoll))
 	return true
 }
 

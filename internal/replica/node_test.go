@@ -34,6 +34,7 @@ type node struct {
 	history  chain.History
 	applied  []replica.Final
 	backlog  []replica.Final
+	crowded  bool          // the process is short of cores
 	stalled  bool          // the ledger runs nothing
 	wrong    bool          // the ledger computes other results than its peers'
 	tick     time.Duration // what the ledger says of its leases
@@ -59,6 +60,7 @@ func (v *node) config() replica.Config {
 			return replica.Seat{Set: &set, Self: v.id, Key: v.c.keys[v.id]}, nil
 		},
 		TimeoutMin: viewTimeout, TimeoutMax: 8 * viewTimeout, HoldWindow: holdWindow,
+		Congested: func() bool { return v.crowded },
 	}
 }
 

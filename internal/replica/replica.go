@@ -23,6 +23,8 @@ type Config struct {
 	Request func(now time.Time, seat Seat, op []byte) *chain.Request
 	// Nonce is random, and new at each start. With zero the replica believes its disk, and asks no peer what it has signed.
 	Nonce uint64
+	// Congested, unless nil, reports whether the process has more work ready than cores to run it.
+	Congested func() bool
 	// TimeoutMin and TimeoutMax bound how long a view may last.
 	TimeoutMin, TimeoutMax time.Duration
 	// HoldWindow is how long a hold may last before a safety violation is suspected.

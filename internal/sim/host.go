@@ -75,6 +75,7 @@ func (h *host) start() {
 	config := replica.Config{
 		Cluster: h.file, Seat: h.seat, Request: h.ownRequest,
 		TimeoutMin: w.timeout, TimeoutMax: 32 * w.timeout, HoldWindow: holdWindow,
+		Congested: func() bool { return (h.clock().UnixMilli()/16+int64(h.id))%3 == 0 },
 	}
 	if h.honest { // a twin that asked what it has signed would stop
 		config.Nonce = w.Uint64() | 1
