@@ -33,10 +33,9 @@ type Record struct {
 // Append adds the next block and the outcomes of its requests.
 func (h *History) Append(block *Block, outcomes []Outcome) *Record {
 	record := &Record{Block: block, Outcomes: outcomes, tree: newTree(len(outcomes))}
-	var scratch []byte
+	hasher := newOutcomeHasher()
 	for i := range outcomes {
-		scratch = outcomes[i].append(scratch[:0])
-		record.tree.add(scratch)
+		record.tree.addHash(hasher.leaf(&outcomes[i]))
 	}
 	h.tree.add(record.entry().leaf())
 	return record

@@ -1,7 +1,11 @@
 package chain
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"hash"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/hotgraph/hotgraph/internal/wire"
 	"github.com/hotgraph/hotgraph/qc"
@@ -48,9 +52,29 @@ type Outcome struct {
 // Size is at least the length of the outcome's encoding.
 func (o *Outcome) Size() int { return 2 + len(o.Request) + listSize(o.Results) }
 
-func (o *Outcome) append(b []byte) []byte {
-	b = append(append(b, tagOutcome, byte(o.Status)), o.Request[:]...)
-	return appendList(b, o.Results)
+func (o *Outcome) append(b []byte) []byte { return appendList(o.appendHeader(b), o.Results) }
+
+func (o *Outcome) appendHeader(b []byte) []byte {
+	return append(append(b, tagOutcome, byte(o.Status)), o.Request[:]...)
+}
+
+// An outcomeHasher gives what [tlog.RecordHash] does for an outcome's encoding, without making that: it may be of megabytes.
+type outcomeHasher struct {
+	hash    hash.Hash
+	scratch [64]byte
+}
+
+func newOutcomeHasher() *outcomeHasher { return &outcomeHasher{hash: sha256.New()} }
+
+func (h *outcomeHasher) leaf(o *Outcome) tlog.Hash {
+	const leafPrefix = 0
+	h.hash.Reset()
+	h.hash.Write(wire.AppendInt(o.appendHeader(append(h.scratch[:0], leafPrefix)), len(o.Results)))
+	for _, result := range o.Results {
+		h.hash.Write(wire.AppendInt(h.scratch[:0], len(result)))
+		h.hash.Write(result)
+	}
+	return tlog.Hash(h.hash.Sum(h.scratch[:0]))
 }
 
 func (o *Outcome) read(r *wire.Reader) {
