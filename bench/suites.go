@@ -12,6 +12,8 @@ import (
 const (
 	bulkTasks   = 100 // in a graph
 	bulkCallers = 384
+	// Each of these has up to thousands of completions in flight.
+	workflowCallers = 192
 	// A call over long links takes longer, so it takes more of them to fill the links.
 	wanCallers = 768
 	wanDelay   = 50 * time.Millisecond
@@ -39,9 +41,9 @@ var latency = suite{
 var workflows = suite{
 	readsWorkflows: true,
 	cases: []plan{
-		{Plan: trial.Plan{Case: "mixed", Callers: bulkCallers}, Workflows: allWorkflows},
+		{Plan: trial.Plan{Case: "mixed", Callers: workflowCallers}, Workflows: allWorkflows},
 		{Plan: trial.Plan{Case: "montage", Callers: 1}, Workflows: montageAlone},
-		bulkCase("bulk"), loneCase("lone"),
+		loneCase("lone"), bulkCase("bulk"), // last, as it is much quicker on memory that another case has only just freed
 	},
 	conclude: func(r *speedReport) {
 		r.relate("mixed", "bulk", "the rate of bulk", rate)

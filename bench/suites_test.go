@@ -127,9 +127,9 @@ func TestWorkflowsFromAFolder(t *testing.T) {
 		}
 	}
 	stdout, stderr := bench(t, 0, "workflows --json --validators 1 --duration 50ms --concurrency 2 --from", dir)
-	cases := requireCases(t, decode(t, stdout), "mixed", "montage", "bulk", "lone")
-	requireRatio(t, cases[0], "ops_per_s", figure(cases[2], "ops_per_s"))
-	requireRatio(t, cases[1], "p50_ms", figure(cases[3], "p50_ms"))
+	cases := requireCases(t, decode(t, stdout), "mixed", "montage", "lone", "bulk")
+	requireRatio(t, cases[0], "ops_per_s", figure(cases[3], "ops_per_s"))
+	requireRatio(t, cases[1], "p50_ms", figure(cases[2], "p50_ms"))
 	// A submit, and a claim and a completion for each of two levels.
 	if runs := figure(cases[1], "ops") / 3; runs != math.Trunc(runs) || figure(cases[1], "height") < 5*runs || !strings.Contains(stderr, "cyclic.json") {
 		t.Errorf("got %v and %q", cases[1], stderr)

@@ -29,7 +29,7 @@ func runWorkflow(ctx context.Context, c *client.Client, name string, tasks []gra
 		if len(claims) == 0 {
 			return 0, fmt.Errorf("%d tasks of a graph of %d never became ready", left, len(tasks))
 		}
-		var reports errgroup.Group
+		reports, ctx := errgroup.WithContext(ctx)
 		for i := range claims {
 			claim := &claims[i]
 			reports.Go(func() error {
