@@ -2,13 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hotgraph/hotgraph/bench/internal/trial"
 	"github.com/hotgraph/hotgraph/client"
@@ -29,19 +29,16 @@ func runWorkflow(ctx context.Context, c *client.Client, name string, tasks []gra
 		if len(claims) == 0 {
 			return 0, fmt.Errorf("%d tasks of a graph of %d never became ready", left, len(tasks))
 		}
-		reports, ctx := errgroup.WithContext(ctx)
-		for i := range claims {
-			claim := &claims[i]
-			reports.Go(func() error {
-				done, err := c.Complete(ctx, claim.Graph, claim.Task, claim.Token, nil)
-				if err == nil && done.State != graph.Succeeded {
-					err = fmt.Errorf("a completion was answered with %+v", *done)
-				}
-				return err
-			})
+		completions := make([]client.Completion, len(claims))
+		for i, claim := range claims {
+			completions[i] = client.Completion{Graph: claim.Graph, Task: claim.Task, Token: claim.Token}
 		}
-		if err := reports.Wait(); err != nil {
+		done, errs := c.CompleteAll(ctx, completions...)
+		if err := cmp.Or(errs...); err != nil {
 			return 0, err
+		}
+		if i := slices.IndexFunc(done, func(t *graph.Transition) bool { return t.State != graph.Succeeded }); i >= 0 {
+			return 0, fmt.Errorf("a completion was answered with %+v", *done[i])
 		}
 		left -= len(claims)
 	}

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hotgraph/hotgraph/chain"
 	"github.com/hotgraph/hotgraph/client"
 	"github.com/hotgraph/hotgraph/graph"
 )
@@ -68,6 +70,43 @@ func TestACompletionOutlivesItsLease(t *testing.T) {
 		must(s.admin.Complete(s.ctx, "g", "t", claim.Token, []byte("again")))(t)
 		if task := must(s.admin.Task(s.ctx, "g", "t"))(t); task.Attempt != claim.Attempt || string(task.Result) != "first" {
 			t.Errorf("after %+v the task is %+v", claim, task)
+		}
+	})
+}
+
+func TestCompletionsTogetherSucceedOrFailAlone(t *testing.T) {
+	const count, stale, oversized = 120, 7, 60
+	bothSides(t, func(c *chain.Cluster) { c.Limits.RequestOps = count / 4 }, func(t *testing.T, s *side) {
+		tasks := make([]graph.Task, count)
+		for i := range tasks {
+			tasks[i] = graph.Task{ID: fmt.Sprint("t", i), Lease: time.Hour}
+		}
+		must(s.admin.Submit(s.ctx, "g", tasks...))(t)
+		var sound []client.Completion
+		for _, claim := range s.claims(s.admin, count) {
+			sound = append(sound, client.Completion{Graph: claim.Graph, Task: claim.Task, Token: claim.Token, Result: []byte(claim.Task)})
+		}
+		over, cancel := context.WithCancel(s.ctx)
+		cancel()
+		if _, errs := s.admin.CompleteAll(over, sound...); len(errs) != count || !errors.Is(errs[count-1], context.Canceled) {
+			t.Errorf("after its context's end it gave %v", errs)
+		}
+		spoilt := slices.Clone(sound)
+		spoilt[stale].Token, spoilt[oversized].Result = 1<<40, make([]byte, 5<<20)
+		done, errs := s.admin.CompleteAll(s.ctx, spoilt...)
+		for i := range spoilt {
+			if bad := i == stale || i == oversized; (errs[i] != nil) != bad || (done[i] == nil) != bad {
+				t.Fatalf("completion %d gave %+v and %v", i, done[i], errs[i])
+			}
+		}
+		refused(0, errs[stale])(t, graph.ErrStaleToken)
+		if _, errs := s.admin.CompleteAll(s.ctx, sound...); errs != nil {
+			t.Fatal(errs)
+		}
+		for _, i := range []int{0, stale, oversized, count - 1} {
+			if task := must(s.admin.Task(s.ctx, "g", sound[i].Task))(t); string(task.Result) != sound[i].Task {
+				t.Errorf("read %+v", task)
+			}
 		}
 	})
 }

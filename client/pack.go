@@ -203,6 +203,11 @@ func (t ticket) wait(ctx context.Context) ([]byte, error) {
 		return nil, t.err
 	}
 	select {
+	case <-k.done: // an answer that is there counts, whatever has become of ctx
+		return t.result()
+	default:
+	}
+	select {
 	case <-k.done:
 		return t.result()
 	case <-ctx.Done():

@@ -25,6 +25,35 @@ func (c *Client) Complete(ctx context.Context, name, task string, token uint64, 
 	return call[graph.Transition](ctx, c, graph.CompleteOp(name, task, token, result))
 }
 
+// A Completion is the arguments of [Client.Complete].
+type Completion struct {
+	Graph, Task string
+	Token       uint64
+	Result      []byte
+}
+
+// CompleteAll is [Client.Complete] for many attempts, at less cost than a goroutine for each. Each succeeds or
+// fails alone. errs is nil if all succeed, and otherwise has an entry for each, as done always has.
+func (c *Client) CompleteAll(ctx context.Context, all ...Completion) (done []*graph.Transition, errs []error) {
+	tickets := make([]ticket, len(all))
+	for i, one := range all {
+		tickets[i] = c.queue(ctx, graph.CompleteOp(one.Graph, one.Task, one.Token, one.Result)).start()
+	}
+	done = make([]*graph.Transition, len(all))
+	for i, t := range tickets {
+		var err error
+		// A completion walks no graph and has a small result, so it never has to be sent again.
+		if done[i], err = decode[graph.Transition](t.wait(ctx)); err == nil {
+			continue
+		}
+		if errs == nil {
+			errs = make([]error, len(all))
+		}
+		errs[i] = err
+	}
+	return done, errs
+}
+
 // Spawn is [Client.Complete] that also adds tasks, in the same commit. Whatever waits for the task waits for them too.
 func (c *Client) Spawn(ctx context.Context, name, task string, token uint64, result []byte, tasks ...graph.Task) (*graph.Transition, error) {
 	op, err := graph.SpawnOp(name, task, token, result, tasks)
