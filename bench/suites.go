@@ -43,7 +43,7 @@ var workflows = suite{
 	cases: []plan{
 		{Plan: trial.Plan{Case: "mixed", Callers: workflowCallers}, Workflows: allWorkflows},
 		{Plan: trial.Plan{Case: "montage", Callers: 1}, Workflows: montageAlone},
-		loneCase("lone"), bulkCase("bulk"), // last, as it is much quicker on memory that another case has only just freed
+		loneCase("lone"), bulkCase("bulk"), // not straight after a large case, whose memory would speed it up
 	},
 	conclude: func(r *speedReport) {
 		r.relate("mixed", "bulk", "the rate of bulk", rate)
