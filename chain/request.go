@@ -97,18 +97,17 @@ func detach(ops [][]byte) {
 func (r *Request) Size() int { return r.size }
 
 // Encode returns the request as it is sent, in new memory.
-func (r *Request) Encode() []byte { return r.append(make([]byte, 0, r.size)) }
-
-// Reader returns the request as it is sent, without a copy of it.
-func (r *Request) Reader() io.Reader { return &requestReader{request: r} }
-
-func (r *Request) append(b []byte) []byte {
+func (r *Request) Encode() []byte {
+	b := make([]byte, 0, r.size)
 	var scratch pieceScratch
 	for i := range r.pieces() {
 		b = append(b, r.piece(i, &scratch)...)
 	}
 	return b
 }
+
+// Reader returns the request as it is sent, without a copy of it.
+func (r *Request) Reader() io.Reader { return &requestReader{request: r} }
 
 type pieceScratch [RequestOverhead - ed25519.SignatureSize]byte
 
